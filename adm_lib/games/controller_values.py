@@ -28,7 +28,7 @@ def controller_values(model: POMG, tables: Sequence[Layer], picks: Ints) -> Floa
         # Solving for the visits keeps a huge reward that is never met out of the rounding error.
         system = np.eye(X * S) - model.discount * P.reshape(-1, X * S, X * S)
         visits = np.linalg.solve(system.mT, np.pad(model.start, (0, X * S - S)))
-        values.append(np.vecmat(visits, R))
+        values.append((visits[:, None] @ R)[:, 0])
     return np.concatenate(values).T
 
 

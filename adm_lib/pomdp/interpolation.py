@@ -36,7 +36,7 @@ def _simplex(targets: Floats, beliefs: Floats, saving: Floats) -> Floats:
         entering = gains.argmax(axis=1)
         column = beliefs[np.minimum(entering, known - 1)]
         column[entering >= known] = entering[entering >= known, None] - known == np.arange(states)
-        column -= np.vecmat(np.matvec(right[:, :k], column), left[:, :k])
+        column -= (column[:, None] @ right[:, :k].mT @ left[:, :k])[:, 0]
         room = np.where(column > 1e-9, level / np.maximum(column, 1e-9), np.inf)
         leaving = room.argmin(axis=1)
         gain, room = gains[each, entering], room[each, leaving]
@@ -44,7 +44,7 @@ def _simplex(targets: Floats, beliefs: Floats, saving: Floats) -> Floats:
         if not moving.any():
             break
         scale = np.divide(1, column[each, leaving], out=np.zeros(count), where=moving)
-        row = -np.vecmat(left[each, :k, leaving], right[:, :k])
+        row = -(left[each, :k, leaving][:, None] @ right[:, :k])[:, 0]
         row[each, leaving] += 1
         column[each, leaving] -= 1
         left[:, k], right[:, k] = column, row * scale[:, None]
