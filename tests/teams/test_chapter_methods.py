@@ -10,7 +10,6 @@ import adm_lib as adm
 from adm_lib.games.equilibria import pure_equilibrium_mask
 from adm_lib.teams.controllers import _Program, local_optima
 from adm_lib.teams.jesp import jesp_steps, random_plan
-from adm_lib.teams.mbdp import best_candidate
 
 CAREGIVERS, HIKER = adm.problems.caregivers(), adm.problems.lost_hiker()
 MODELS = random_models(team=True)
@@ -156,12 +155,3 @@ def test_the_hiker_with_and_without_a_radio(horizon, private, pooled):
     assert adm.centralized_value(HIKER, horizon) == pytest.approx(pooled, abs=1e-6)
     solution = adm.solve(HIKER, horizon, np.inf, rng=0, restarts=3)
     assert solution.value == pytest.approx(private, abs=1e-6)
-
-
-def test_mbdp_needs_a_chosen_plan_to_leave_the_candidates(monkeypatch):
-    def with_repeats(model, b, U, kept):
-        return best_candidate(model, b, U, [[] for _ in kept])
-
-    monkeypatch.setattr("adm_lib.teams.mbdp.best_candidate", with_repeats)
-    mean = np.mean([adm.mbdp(HIKER, 20, 3, seed).value for seed in range(50)])
-    assert mean < 10  # of an optimum of 34; the exact figure depends on how ties are broken

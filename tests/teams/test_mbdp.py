@@ -1,5 +1,5 @@
 import sys
-from collections import Counter
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -7,29 +7,57 @@ import pytest
 from oracles import literal_utility, random_models
 
 import adm_lib as adm
-from adm_lib.backup import backup
-from adm_lib.policies import Layer
+from adm_lib.policies import levels
 from adm_lib.teams.beliefs import guide_values, sample_beliefs
-from adm_lib.teams.mbdp import best_candidate, mbdp_steps
+from adm_lib.teams.mbdp import _alpha_vector, _build, keep_in_turn
 
 HIKER = adm.problems.lost_hiker()
-MBDP = sys.modules[best_candidate.__module__]
+MBDP = sys.modules[keep_in_turn.__module__]
 
 
-def outcomes(horizon, runs):
-    return Counter(round(adm.mbdp(HIKER, horizon, rng=seed).value, 6) for seed in range(runs))
+def with_forbidden_actions(model, penalty):
+    """Give every agent a first action that copies its last one, at a ruinous price."""
+    copies = [[count - 1, *range(count)] for count in model.action_counts]
+    a = np.ix_(*copies)
+    R = model.R[:, *a] - penalty * (np.indices([*map(len, copies)]) == 0).any(axis=0)
+    return adm.DecPOMDP(model.T[:, *a], model.O[a], R, model.discount, model.start)
 
 
-def test_three_steps_nearly_always_start_with_a_blind_search():
-    found = outcomes(3, 200)
-    assert found[6.624] >= 0.96 * 200
-    assert max(found) <= 7.36
+@pytest.mark.parametrize("beliefs", ["random", "guided"])
+@pytest.mark.parametrize("seed", range(6))
+def test_long_missions_do_not_collapse(seed, beliefs):
+    assert 38 < adm.mbdp(HIKER, 200, rng=seed, beliefs=beliefs).value < 38.736843
 
 
-def test_twenty_steps_are_nearly_always_optimal():
-    found = outcomes(20, 80)
-    assert found[34.027346] >= 0.92 * 80
-    assert max(found) == 34.027346
+@pytest.mark.parametrize("max_plans", [3, 4, 8])
+@pytest.mark.parametrize(
+    ("model", "horizon", "optimum"),
+    [(HIKER, 3, 7.36), (HIKER, 20, 34.027346), (HIKER.replace(discount=1), 30, 15 * 8.4)],
+)
+def test_near_copies_do_not_crowd_out_a_rarely_needed_plan(model, horizon, optimum, max_plans):
+    values = [adm.mbdp(model, horizon, max_plans, seed).value for seed in range(5)]
+    assert values == pytest.approx([optimum] * 5)
+
+
+@pytest.mark.parametrize("model", [adm.problems.dec_tiger(), *random_models(team=True, seeds=2)])
+def test_the_textbooks_rule_never_does_better(model):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        runs = np.array([sample_beliefs(model, 8, rng) for _ in range(3)])
+        plain, _ = _build(model, 8, partial(keep_in_turn, model, runs))
+        assert adm.mbdp(model, 8, rng=seed).value >= plain
+
+
+@pytest.mark.parametrize("listed", [0, 100_000])
+@pytest.mark.parametrize("beliefs", ["random", "guided"])
+def test_a_forbidden_action_spoils_nothing(beliefs, listed, monkeypatch):
+    monkeypatch.setattr(MBDP, "MAX_LISTED", listed)
+    mild, huge = (with_forbidden_actions(HIKER, penalty) for penalty in (1e4, 1e14))
+    for seed in range(3):
+        found, expected = (adm.mbdp(m, 10, rng=seed, beliefs=beliefs) for m in (huge, mild))
+        assert found.value == pytest.approx(expected.value, abs=1e-9)
+        assert found.value == pytest.approx(literal_utility(huge)(found.policies)[0], abs=1e-12)
+        assert not listed or found.value == pytest.approx(25.230140)
 
 
 @pytest.mark.parametrize("listed", [0, 100_000])
@@ -51,29 +79,27 @@ def test_taking_turns_usually_matches_listing_and_never_repeats_a_plan(monkeypat
     rng, matches = np.random.default_rng(0), []
     for model in random_models(team=True):
         U = rng.normal(size=(*[3] * model.n_agents, model.n_states))
-        kept = [[node] for node in best_candidate(model, model.start, U, [[]] * model.n_agents)]
-        values = []
+        runs, values = np.array([[model.start]] * 2), []
         for listed in (100_000, 0):
             monkeypatch.setattr(MBDP, "MAX_LISTED", listed)
-            nodes = best_candidate(model, model.start, U, kept)
-            assert all([node] != own for node, own in zip(nodes, kept))
-            layers = [Layer(np.array(node[:1]), np.array([node[1:]])) for node in nodes]
-            values.append(backup(model, layers, U[None]).ravel() @ model.start)
+            kept = keep_in_turn(model, runs, 0, U)
+            assert all(len(own) == 2 for own in kept)
+            values.append(_alpha_vector(model, next(zip(*kept)), U) @ model.start)
         assert values[1] <= values[0] + 1e-9
         matches.append(values[1] > values[0] - 1e-9)
     assert np.mean(matches) >= 0.7
 
 
 def test_no_more_than_max_plans_are_kept():
-    runs = [sample_beliefs(HIKER, 12, np.random.default_rng(seed)) for seed in range(4)]
-    sizes = [len(layers[0].action) for layers, _ in mbdp_steps(HIKER, runs)]
-    assert sizes == [3] + [4] * 11
+    for model in random_models(team=True):
+        for plan in adm.mbdp(model, 8, max_plans=2, rng=0).policies:
+            assert max(map(len, levels([plan]))) <= 2
 
 
 def test_two_thousand_steps():
     found = adm.mbdp(HIKER, 2000, rng=0, beliefs="guided")
     assert found.policies[0].horizon == 2000
-    assert 25 < found.value < 38.736843
+    assert 38 < found.value < 38.736843
 
 
 def test_many_observations_need_no_listing():
