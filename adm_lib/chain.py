@@ -1,10 +1,10 @@
 """One step forward in time: the Markov chain that a model and a joint policy make together.
 
 The chain's states are *cells*. An array of cells has one column per cell, and its rows are each
-agent's node and then the state of the world. Only cells that can occur are ever listed.
+agent's node and then the state of the world. Cells are listed only as they are needed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -154,14 +154,24 @@ class Step:
         return links, np.array(table)
 
 
-def closed_step(model: POMG, machines: Sequence[Machine], cells: Ints) -> tuple[Step, list[Links]]:
-    """The step from every cell that ``cells`` can ever lead to, which are listed first.
+def closed_step(
+    model: POMG, machines: Sequence[Machine], cells: Ints, check: Callable[[], None]
+) -> tuple[Step, list[Links]]:
+    """The step from ``cells``, which are listed first, and from all that they can ever lead to.
 
     Also returns the step's factors, renumbered so that their product is square.
     """
     index = {cell: n for n, cell in enumerate(map(tuple, cells.T.tolist()))}
+    depth = 0
     while cells.size:
-        reached = map(tuple, Step(model, machines, cells).next_cells.T.tolist())
+        check()
+        reached = dict.fromkeys(map(tuple, Step(model, machines, cells).next_cells.T.tolist()))
+        depth += 1
+        if depth >= 32 and depth.bit_count() == 1:
+            # A long corridor is slow to walk, so pair the nodes met so far with every state.
+            nodes = dict.fromkeys(cell[:-1] for cell in index)
+            if len(nodes) * model.n_states <= min(500 * depth, MAX_ENDLESS_CELLS / 10):
+                reached |= {(*joint, s): None for joint in nodes for s in range(model.n_states)}
         new = [cell for cell in reached if cell not in index]
         index.update(zip(new, range(len(index), len(index) + len(new))))
         cells = np.array(new).T

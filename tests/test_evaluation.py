@@ -11,7 +11,7 @@ from oracles import (
 )
 
 import adm_lib as adm
-from adm_lib import evaluation
+from adm_lib import bellman
 
 MODELS = random_models(team=False)
 CAREGIVERS, HIKER = adm.problems.caregivers(), adm.problems.lost_hiker()
@@ -48,7 +48,7 @@ def test_controllers_match_the_literal_system(model, monkeypatch):
     expected = literal_controller_utility(model, controllers)
     assert adm.evaluate(model, controllers) == pytest.approx(expected)
     assert adm.evaluate(model, controllers, 500) == pytest.approx(expected, abs=1e-8)
-    monkeypatch.setattr(evaluation, "DIRECT_SOLVE", 0)
+    monkeypatch.setattr(bellman, "DIRECT_SOLVE", 0)
     assert adm.evaluate(model, controllers, math.inf) == pytest.approx(expected, abs=1e-10)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from scipy.linalg.lapack import dgetrf, dgetrs
 from threadpoolctl import ThreadpoolController
 
+from ..bellman import solve_chain
 from ..model import POMG, require_discount, require_team
 from ..policies import Controller
 from ..progress import progress, until_interrupted
@@ -78,15 +79,28 @@ def value_and_gradient(model: POMG, W: Floats) -> tuple[float, Floats]:
     X, A, Z, _ = W.shape
     S, discount = model.n_states, model.discount
     T, O, R = model.T.reshape(S, A, S), model.sensor, model.rewards[0]
-    P = (T.transpose(2, 0, 1) @ (O @ W).transpose(0, 2, 1, 3)).transpose(0, 2, 3, 1)  # x s y s'
-    factors = dgetrf(np.eye(X * S) - discount * P.reshape(X * S, X * S).T)[:2]
-    rewards = W.sum(axis=(2, 3)) / Z @ R.T
+    P, rewards = _chain(model, W)
+    factors = dgetrf(np.eye(X * S) - discount * P.T)[:2]
     start = np.append(model.start, np.zeros((X - 1) * S))
-    U = dgetrs(*factors, rewards.ravel(), trans=1)[0].reshape(X, S)  # equation 26.3
+    U = dgetrs(*factors, rewards, trans=1)[0].reshape(X, S)  # equation 26.3
     visits = dgetrs(*factors, start)[0].reshape(X, S)  # the same system, transposed
     arrivals = (visits @ T.reshape(S, A * S)).reshape(X, A, 1, S)
     future = discount * (arrivals * O.transpose(0, 2, 1)) @ U.T
     return float(model.start @ U[0]), future + (visits @ R / Z)[:, :, None, None]
+
+
+def _chain(model: POMG, W: Floats) -> tuple[Floats, Floats]:
+    """The transitions and rewards of the pairs of joint node and state."""
+    (X, A, Z, _), S = W.shape, model.n_states
+    T, O = model.T.reshape(S, A, S), model.sensor
+    P = (T.transpose(2, 0, 1) @ (O @ W).transpose(0, 2, 1, 3)).transpose(0, 2, 3, 1)  # x s y s'
+    return P.reshape(X * S, X * S), (W.sum(axis=(2, 3)) / Z @ model.rewards[0].T).ravel()
+
+
+def _exact_value(model: POMG, W: Floats) -> float:
+    P, rewards = _chain(model, W)
+    U = solve_chain(model.discount, [P], rewards[:, None])
+    return float(model.start @ U[: model.n_states, 0])
 
 
 class _Program:
@@ -129,7 +143,7 @@ class _Program:
         """Round small probabilities down to 0, where that costs nothing."""
         tables = self.probabilities(roots)
         options = [[_rounded(table, share) for table in tables] for share in (1, 0.01, 0)]
-        values = np.array([value_and_gradient(self.model, _joint(each))[0] for each in options])
+        values = np.array([_exact_value(self.model, _joint(each)) for each in options])
         pick = int((values.max() - values <= self.model.tolerance(math.inf)).argmax())
         best = options[pick]
         return tuple(map(Controller, best[::2], best[1::2])), float(values[pick])

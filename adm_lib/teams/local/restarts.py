@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...evaluation import evaluate, solve_chain
+from ...bellman import solve_chain
+from ...evaluation import evaluate
 from ...model import POMG, DecPOMDP
 from ...policies import Controller, Layer, from_layers
 from ..bounds import discounted_steps

@@ -1,0 +1,169 @@
+"""The values of a discounted Markov chain, each right to its own last digits.
+
+A linear solver's error follows the largest value, and grows as 1 / (1 - discount). So solvers only
+propose corrections here. What judges them is each state's own residual, written in differences of
+values so that nothing large cancels.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from operator import matmul
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lu_factor, lu_solve
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+from scipy.sparse.linalg import LinearOperator, gcrotmk, splu
+
+from .validation import Floats, TooLargeError
+
+DIRECT_SOLVE = 500  # unknowns; beyond this, factorising can fill in and iterating is faster
+FEW_PRODUCTS, MANY_PRODUCTS = 150, 5000  # before and after asking what factorising would cost
+DIRECTIONS = 10  # that the iteration remembers
+EPSILON = float(np.finfo(float).eps)
+LEAST_LEAK = 1e-14  # with a discount any nearer to 1, rounding could make a pivot vanish
+MAX_ROUNDS = 5000  # a few are usual, but the last discount below 1 needs thousands
+
+# From residuals, and those that rounding excuses, to a change in the values; or None, to give up.
+Corrector = Callable[[Floats, Floats], Floats | None]
+
+
+def solve_chain(
+    discount: float, factors: Sequence[Any], R: Floats, check: Callable[[], None] = lambda: None
+) -> Floats:
+    """Solve ``U = R + discount * P @ U`` for each column of R, where P is the factors' product.
+
+    The factors are dense or CSR, and each row is taken to sum to exactly 1. The error in ``U[i]``
+    is rounding in what state i would be worth with the rewards ``abs(R)``. ``check`` is called
+    often, and may raise to abandon the work.
+    """
+    correctors = _correctors(discount, factors, check)
+    correct, U = next(correctors), np.zeros(R.shape)
+    for rewards, high in zip(R.T, U.T):
+        low = np.zeros(len(R))  # the digits that `high` has no room for
+        residual, excused = rewards, np.zeros(len(R))
+        for _ in range(MAX_ROUNDS):
+            check()
+            while (change := correct(residual, excused)) is None:
+                correct = next(correctors)
+            total = high + (change := change + low)
+            kept = total - high
+            high[:], low = total, (high - (total - kept)) + (change - kept)
+            if (np.abs(residual) <= excused).all():
+                break
+            residual, excused = _residual(discount, factors, rewards, high, low)
+        else:
+            raise TooLargeError(f"a discount of {discount} is too near 1 for this chain's values")
+    return U
+
+
+def _residual(
+    discount: float, factors: Sequence[Any], R: Floats, high: Floats, low: Floats
+) -> tuple[Floats, Floats]:
+    """``R - (1 - discount) U[i] + discount * sum(P[i, j] (U[j] - U[i]))``, and its rounding."""
+    mean, rest, spread = high, low, np.zeros(len(R))
+    for factor in reversed(factors):
+        later, mean = mean, factor @ mean
+        if isinstance(factor, np.ndarray):
+            gaps = factor * (later - mean[:, None])
+            missed, sizes = gaps.sum(axis=1), np.abs(gaps).sum(axis=1)
+        else:
+            gaps = factor.data * (later[factor.indices] - mean.repeat(np.diff(factor.indptr)))
+            missed, sizes = (np.add.reduceat(x, factor.indptr[:-1]) for x in (gaps, np.abs(gaps)))
+        rest, spread = missed + factor @ rest, sizes + factor @ spread
+    drift, leak = (mean - high) + (rest - low), 1 - discount
+    size = np.abs(R) + (leak + EPSILON) * np.abs(high) + discount * (spread + np.abs(drift))
+    return R - leak * high + discount * drift, 2 * EPSILON * size + 1e-300
+
+
+def _correctors(
+    discount: float, factors: Sequence[Any], check: Callable[[], None]
+) -> Iterator[Corrector]:
+    """Ways to correct the values, from the quickest to the surest."""
+    if factors[0].shape[0] > DIRECT_SOLVE:
+        iteration = _Iteration(discount, factors, check)
+        yield iteration
+        iteration.products = _patience(factors)
+        yield iteration
+    solve = _factorised(min(discount, 1 - LEAST_LEAK), reduce(matmul, factors))
+    yield lambda residual, _: solve(residual)
+
+
+class _Iteration:
+    """Corrections by a Krylov method, which remembers the chain's slow directions between calls."""
+
+    def __init__(self, discount: float, factors: Sequence[Any], check: Callable[[], None]) -> None:
+        self.discount, self.factors, self.check = discount, factors, check
+        self.products = FEW_PRODUCTS  # that it may still use
+        self.directions: list = []
+
+    def __call__(self, residual: Floats, excused: Floats) -> Floats | None:
+        wrong = np.abs(residual) > excused
+        if not excused.any():  # a new column
+            self.products = max(self.products, FEW_PRODUCTS)
+        if not wrong.any():
+            return np.zeros(len(residual))
+        if self.products <= 0:
+            return None
+        # Leaving out the states that are right lets small values be heard beside huge ones.
+        unit = np.abs(residual[wrong]).max()
+        # SciPy's QR leaves noise in one leading entry for each direction, so those are spare.
+        target = np.append(np.zeros(DIRECTIONS), np.where(wrong, residual, 0) / unit)
+        with np.errstate(all="ignore"):
+            change, _ = gcrotmk(
+                LinearOperator((len(target),) * 2, self.left_side, dtype=float),
+                target,
+                rtol=min(1e-14 / (1 - self.discount), 0.01),
+                atol=excused[wrong].min() / unit / 4,
+                maxiter=1 + min(self.products // 40, 5),
+                m=30,
+                k=DIRECTIONS,
+                CU=self.directions,
+                discard_C=True,
+            )
+            helped = np.linalg.norm(target - self.left_side(change)) < np.linalg.norm(target)
+        # The last direction is the answer itself, which the others nearly span.
+        self.directions = self.directions[:-1] if helped else []
+        return change[DIRECTIONS:] * unit if helped else np.zeros(len(residual))
+
+    def left_side(self, U: Any) -> Any:
+        self.check()
+        self.products -= 1
+        later = reduce(lambda v, factor: factor @ v, reversed(self.factors), U[DIRECTIONS:])
+        return U - self.discount * np.append(np.zeros(DIRECTIONS), later)
+
+
+def _patience(factors: Sequence[Any]) -> int:
+    """The products that cost about as much as factorising. Rings and grids factorise quickly."""
+    links = [sparse.csr_array(factor) for factor in factors]
+    n, entries = links[0].shape[0], sum(link.nnz for link in links)
+    paths = reduce(lambda v, link: link.sign() @ v, reversed(links), np.ones(n))
+    if np.minimum(paths, n).sum() > 10 * entries:
+        return MANY_PRODUCTS
+    P = reduce(matmul, links)
+    graph = sparse.csr_array(P + P.T)
+    plain = np.diff(graph.indptr) < 10 * np.sqrt(n)  # hubs go last, where they cause no fill
+    graph = graph[plain][:, plain].tocsr()
+    if not graph.nnz:
+        return 0 if plain.mean() > 0.9 else MANY_PRODUCTS
+    place = reverse_cuthill_mckee(graph, symmetric_mode=True).argsort()
+    rows, columns = (place[ends] for ends in graph.nonzero())
+    width = np.zeros(len(place))
+    np.maximum.at(width, rows, rows - columns)
+    work = width @ width + float(n - len(place)) ** 2 * n
+    return int(min(work / (20 * (entries + 30 * n)), MANY_PRODUCTS))
+
+
+def _factorised(discount: float, P: Any) -> Callable[[Floats], Floats]:
+    """Eliminate without exchanging rows, so that no state hears of one that it cannot reach."""
+    if isinstance(P, np.ndarray):
+        system = -discount * P
+        np.fill_diagonal(system, 0)
+        np.fill_diagonal(system, (1 - discount) - system.sum(axis=1))
+        # The transpose has the largest entry of each column on its diagonal.
+        lu = lu_factor(system.T, check_finite=False)
+        return partial(lu_solve, lu, trans=1, check_finite=False)
+    away = discount * (P - sparse.diags_array(P.diagonal()))
+    matrix = sparse.csc_array(sparse.diags_array((1 - discount) + away.sum(axis=1)) - away)
+    return splu(matrix, diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
