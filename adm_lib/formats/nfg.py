@@ -1,6 +1,7 @@
 """The game over plans in Gambit's strategic-game format."""
 
 import math
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from ..games.game import PlanGame
 from ..notation import format_plan
 from ..policies import Plan
+from ..validation import Floats
 from .files import PathLike, as_path, write_atomically
+from .spelling import spell
 
 SIGNIFICANT_DIGITS = 13
 _LONGEST_NAME = 200
@@ -18,9 +21,10 @@ _PROFILES_AT_ONCE = 200_000
 def write_nfg(game: PlanGame, path: PathLike) -> None:
     """Export a game from `plan_game`, `dynamic_programming` or `controller_game` for Gambit.
 
-    Strategies keep the order of ``game.plans``, and short plans are named in the bracket notation.
-    Gambit compares payoffs exactly, so they are rounded to 13 digits of the agent's largest
-    ordinary one; otherwise rounding error would break the ties that these games are full of.
+    Strategies keep the order of ``game.plans``, and short plans are named in the bracket notation,
+    in ASCII. Gambit compares payoffs exactly, so they are rounded to 13 digits of the agent's
+    largest; otherwise rounding error would break the ties that these games are full of. A model
+    with far smaller rewards or chances gets as many more digits as those need.
 
     Examples
     --------
@@ -43,9 +47,7 @@ def _text(game: PlanGame) -> Iterator[str]:
     yield f'NFG 1 R "{title}"\n'
     yield _braces([f'"Agent {agent + 1}"' for agent in agents]) + "\n"
     yield _braces([_braces(_names(game, agent)) for agent in agents]) + '\n""\n\n'
-    ordinary = [10**SIGNIFICANT_DIGITS * game.model.tolerance(game.horizon, i) for i in agents]
-    largest = [min(max(U.max(), -U.min()), most) or 1.0 for U, most in zip(game.payoffs, ordinary)]
-    decimals = [SIGNIFICANT_DIGITS - math.ceil(math.log10(value)) for value in largest]
+    decimals = [_places(game, agent) for agent in agents]
     for start in range(0, game.payoffs[0].size, _PROFILES_AT_ONCE):
         columns = []
         for table, places in zip(game.payoffs, decimals):
@@ -57,20 +59,30 @@ def _text(game: PlanGame) -> Iterator[str]:
         yield "\n".join(map(" ".join, zip(*columns))) + "\n"
 
 
+def _places(game: PlanGame, agent: int) -> int:
+    """Decimal places that drop rounding error, unless small rewards or chances would go with it."""
+    model, table = game.model, game.payoffs[agent]
+    reward = _least_exponent(abs(model.rewards[model.channel(agent)]))
+    chance = min(map(_least_exponent, (model.start, model.transitions.data, model.sensor)))
+    largest = math.log10(max(table.max(), -table.min()) or 1)
+    return math.floor(max(SIGNIFICANT_DIGITS - largest, 10 - reward, 6 - reward - chance))
+
+
+def _least_exponent(sizes: Floats) -> float:
+    return math.log10(sizes.min(where=sizes > 0, initial=math.inf))
+
+
 def _decimal(value: float, places: int) -> str:
-    if places < 1:
-        return f"{round(value, places):z.0f}"
-    return f"{value:z.{places}f}".rstrip("0").rstrip(".")
+    return np.format_float_positional(round(value, places) + 0.0, trim="-")
 
 
 def _names(game: PlanGame, agent: int) -> list[str]:
-    plans = game.plans[agent]
-    names = [format_plan(game.model, agent, plan) for plan in plans if isinstance(plan, Plan)]
-    # Gambit has no escape for a backslash, and refuses control characters and double spaces.
-    if names and all(
-        len(name) <= _LONGEST_NAME and name.isprintable() and "\\" not in name and "  " not in name
-        for name in names
-    ):
+    model, plans = game.model, game.plans[agent]
+    # Gambit takes printable ASCII with no double spaces, and has no escape for a backslash.
+    if re.search(r'[^ -~]|  |["\\]', "_".join(model.symbols[agent])):
+        model = model.replace(symbols=[spell("action", own).names for own in model.symbols])
+    names = [format_plan(model, agent, plan) for plan in plans if isinstance(plan, Plan)]
+    if names and all(len(name) <= _LONGEST_NAME and "\n" not in name for name in names):
         return ['"' + name.replace('"', '\\"') + '"' for name in names]
     return [f'"policy {index}"' for index in range(len(plans))]
 

@@ -36,13 +36,43 @@ def test_plans_are_named_and_ties_stay_exact(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("label", "name"), [('a"', "policy 0"), ("a  b", "policy 0"), ("门", "门")]
+    ("labels", "expected"),
+    [
+        (["écoute", "ecoute", "ècoute"], ["ecoute_0", "ecoute", "ecoute_2"]),
+        (["门", "窗", "a"], ["a_0", "a_1", "a"]),
+        (['say "a"', "b\\", "c\td"], ["say_a", "b", "c_d"]),
+        (["a  b", "a b", "\x7f"], ["a_b", "a_b_1", "a"]),
+        ([" a", "", "b c"], [r"\" a\"", r"\"\"", "b c"]),
+    ],
 )
-def test_awkward_labels(tmp_path, label, name):
-    model = adm.problems.lost_hiker().replace(actions=[[label, "x", "y"]] * 2)
-    names, _ = export(adm.plan_game(model, 1), tmp_path)
-    assert len(names) == 6
-    assert names[0] == name
+def test_labels_are_distinct_and_legal_in_gambit(tmp_path, labels, expected):
+    model = adm.problems.lost_hiker().replace(actions=[labels, ["0", "1", "2"]])
+    assert export(adm.plan_game(model, 1), tmp_path)[0] == [*expected, "0", "1", "2"]
+    names, _ = export(adm.plan_game(model, 2), tmp_path)
+    assert len(set(names)) == 2 * 27
+    assert all(re.fullmatch(r"[!-~]+( [!-~]+)*", name) for name in names)
+
+
+@pytest.mark.parametrize(
+    ("rewards", "chance", "expected"),
+    [
+        (
+            [1e14, 2e14, 3e14, 4e14, 5e14, 0.123456789],
+            1,
+            [1e14, 2e14, 3e14, 4e14, 5e14, 0.123456789],
+        ),
+        ([-1e14 - 0.25, -1e14 - 0.5, 0.1], 1, [-1e14 - 0.25, -1e14 - 0.5, 0.1]),
+        ([0, 1, 3], 1e-22, [0, 1e-22, 3e-22]),
+        ([0, 1.23456, 1e14], 1e-12, [0, 1.23456e-12, 100]),
+    ],
+)
+def test_small_payoffs_survive_beside_large_ones(tmp_path, rewards, chance, expected):
+    n = len(rewards) + 1
+    T = np.eye(2)[:, None].repeat(n, axis=1)
+    R = [[*rewards, 7], [0] * (n - 1) + [7]]
+    model = adm.DecPOMDP(T, np.ones((n, 2, 1)), R, 1, [chance, 1 - chance])
+    _, words = export(adm.plan_game(model, 1), tmp_path)
+    assert list(map(float, words)) == pytest.approx([*expected, 7], rel=3e-16, abs=0)
 
 
 def test_controllers_are_numbered(tmp_path):
