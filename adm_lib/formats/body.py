@@ -2,11 +2,12 @@
 
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
-from ..validation import Floats
+from ..validation import Floats, Ints
 from .header import MAX_CELLS, Axis
 from .source import (
     Fault,
@@ -17,13 +18,15 @@ from .source import (
     quote,
     suggest,
     tokens,
+    typed_tokens,
+    unquoted,
     whole_number,
 )
 from .table import Table
 
 
 class Field:
-    """What stands between two colons: a state, a joint action or a joint observation."""
+    """What stands between two colons: a state, an agent, a joint action or observation."""
 
     def __init__(self, noun: str, axes: list[Axis], table: Table, first_axis: int) -> None:
         self.noun, self.axes = noun, axes
@@ -36,7 +39,7 @@ class Field:
 
     def select(self, text: str, line: int) -> tuple[int, int]:
         """The wild axes and the cell offset that `text` stands for."""
-        self.seen[text] = selection = self._parse(tokens(text), line)
+        self.seen[text] = selection = self._parse(typed_tokens(text), line)
         return selection
 
     def name(self, index: int) -> str:
@@ -44,19 +47,21 @@ class Field:
         return " ".join(axis.name(int(i)) for axis, i in zip(self.axes, indices, strict=True))
 
     def _parse(self, words: list[str], line: int) -> tuple[int, int]:
-        if words == ["*"]:
+        if words and all(unquoted(word) == "*" for word in words):
             return self.all_wild, 0
         if len(words) == 1 < len(self.axes) and whole_number(words[0]) is not None:
             return 0, self.stride * Axis(self.noun, self.size, None).index(words[0], line)
         if len(words) != len(self.axes):
             each = f" for each of the {len(self.axes)} agents" if len(self.axes) > 1 else ""
             found = quote(" ".join(words)) if words else "nothing"
-            raise Fault(line, f"a {self.noun} is one name, index or *{each}, but found {found}")
+            raise Fault(
+                line, f"the {self.noun} must be one name, index or *{each}, but found {found}"
+            )
         wild = offset = 0
         for word, axis, bit, stride in zip(
             words, self.axes, self.table_axes, self._strides, strict=True
         ):
-            if word == "*":
+            if unquoted(word) == "*":
                 wild |= 1 << bit
             else:
                 offset += stride * axis.index(word, line)
@@ -64,93 +69,142 @@ class Field:
 
 
 class Section:
-    """Every statement with one keyword, gathered into a table."""
+    """Every statement with one keyword, gathered into a table.
 
-    def __init__(self, keyword: str, fields: dict[str, list[Axis]], width: int = 1) -> None:
-        self.keyword = keyword
-        self.table = Table([axis.size for axes in fields.values() for axis in axes], width)
+    The table's last axis is the agent whose reward it is. With no `agents`, it has one place.
+    """
+
+    def __init__(
+        self, keyword: str, fields: dict[str, list[Axis]], agents: Axis | None = None
+    ) -> None:
+        self.keyword, self._is_per_agent = keyword, agents is not None
+        fields = fields | {"agent": [agents or Axis("agent", 1, None)]}
+        self.table = Table([axis.size for axes in fields.values() for axis in axes])
         self.fields: list[Field] = []
         for noun, axes in fields.items():
             first_axis = sum(len(field.axes) for field in self.fields)
             self.fields.append(Field(noun, axes, self.table, first_axis))
+        self._agent = self.fields.pop()
+        self.width = self._agent.size
         self._parse: Callable[[str, int], float] = number if keyword == "R" else probability
         self._seen_values: dict[str, list[float]] = {}
 
+    def values(self, cells: Ints) -> Floats:
+        """The numbers ``[cell, agent]``."""
+        return np.column_stack([self.table.values(cells + agent) for agent in range(self.width)])
+
     def read(self, statement: Statement) -> None:
         line, _, selectors, data = statement
-        if not len(self.fields) - 2 <= len(selectors) <= len(self.fields):
+        fields = self._layout(statement) if self.keyword == "R" else self.fields
+        if not len(fields) - 2 <= len(selectors) <= len(fields):
             raise Fault(line, f"expected {self._form()}, or a row or matrix after its last colon")
         wild = cell = 0
-        for field, text in zip(self.fields, selectors, strict=False):
+        for field, text in zip(fields, selectors, strict=False):
             bits, offset = field.seen.get(text) or field.select(text, line)
             wild |= bits
             cell += offset
         if not data:
             raise Fault(line, "no value follows the last colon")
-        rest = self.fields[len(selectors) :]
-        if rest and not self._is_short_reward(statement):
+        if fields is not self.fields:
+            wild |= sum(field.all_wild for field in self.fields if field not in fields)
+        if rest := fields[len(selectors) :]:
             self._read_block(statement, rest, wild, cell)
             return
-        for field in rest:
-            wild |= field.all_wild
         if len(data) > 1:
             raise Fault(data[1][0], f"expected 'T:', 'O:' or 'R:', but found {quote(data[1][1])}")
         at, text = data[0]
-        self.table.assign(wild, cell, self._seen_values.get(text) or self._value(text, at), line)
+        values = self._seen_values.get(text) or self._value(text, at)
+        if len(values) != self.width and fields[-1] is not self._agent:
+            raise self._miscount(len(values), at)
+        for agent, value in enumerate(values):
+            self.table.assign(wild, cell + agent, value, line)
+
+    def _layout(self, statement: Statement) -> list[Field]:
+        """The fields of a reward: MADP's four, or one of SDMS's shorter forms.
+
+        The number of values tells them apart, since MADP's rows cover every joint observation.
+        """
+        given = len(statement.selectors)
+        if not 1 <= given <= 3 or not statement.data:
+            return self.fields
+        action, state, *_ = self.fields
+        if given == 1:
+            return [action, state] if self.width == 1 else self.fields
+        count = sum(len(tokens(text)) for _, text in statement.data[: self.width + 1])
+        if given == 2:
+            # A lone row of the wrong length is refused as a short reward, which is likelier.
+            is_short = len(statement.data) == 1 and (statement.is_one_line or count == self.width)
+            return [action, state] if is_short else self.fields
+        if self._is_per_agent and count == 1 and self._names_agent(statement):
+            return [action, state, self._agent]
+        return self.fields
+
+    def _names_agent(self, statement: Statement) -> bool:
+        """Whether ``R: a : s : x : r`` gives agent x's reward, or a row for reaching state x."""
+        *_, reached, observation = self.fields
+        if self.width * observation.size > 1:
+            return True
+        word = statement.selectors[2].strip()
+        if self._agent.axes[0].find(word) is None:
+            return False
+        if reached.size > 1 and reached.axes[0].find(word) is not None:
+            raise Fault(
+                statement.line,
+                f"{quote(word)} could be the agent or the next state: leave it out for the agent, "
+                "or add ': *' after it for the next state",
+            )
+        return True
 
     def _form(self) -> str:
         value = "reward" if self.keyword == "R" else "probability"
         return f"'{self.keyword}: {' : '.join(field.noun for field in self.fields)} : {value}'"
 
-    def _is_short_reward(self, statement: Statement) -> bool:
-        """Whether this is the SDMS dialect's ``R: a : s : r``."""
-        if self.keyword != "R" or len(statement.selectors) != 2 or len(statement.data) > 1:
-            return False
-        return statement.is_one_line or len(statement.words()) == self.table.width
+    def _miscount(self, count: int, line: int) -> Fault:
+        needed = f"one reward for each of the {self.width} agents"
+        if self.width == 1:
+            needed = "one number"
+        hint = ""
+        if self.keyword == "R":
+            hint = " (a .dpomdp file has one shared reward, a .posg file one for each agent)"
+        return Fault(line, f"expected {needed}, but found {count}{hint}")
 
     def _value(self, text: str, line: int) -> list[float]:
         values = [self._parse(word, line) for word in tokens(text)]
-        if len(values) != self.table.width:
-            needed = f"one reward for each of the {self.table.width} agents"
-            if self.table.width == 1:
-                needed = "one number"
-            hint = ""
-            if self.keyword == "R":
-                hint = " (a .dpomdp file has one shared reward, a .posg file one for each agent)"
-            raise Fault(line, f"expected {needed}, but found {len(values)}{hint}")
         if len(self._seen_values) < 100_000:
             self._seen_values[text] = values
         return values
 
     def _read_block(self, statement: Statement, rest: list[Field], wild: int, cell: int) -> None:
         """Assign a row or matrix: first one value throughout, then the cells that differ."""
-        words, width, line = tokens(statement.data[0][1]), self.table.width, statement.line
-        n_columns = rest[-1].size
-        whole_block = wild | sum(field.all_wild for field in rest)
-        is_square = self.keyword == "T" and len(rest) == 2
+        words, line = tokens(statement.data[0][1]), statement.line
+        column, keyword = rest[-1], words[0].lower()
+        whole_block = wild | sum(field.all_wild for field in (*rest, self._agent))
+        is_square = len(rest) == 2 and rest[0].size == column.size
         keywords = [] if self.keyword == "R" else ["uniform", "identity"][: 1 + is_square]
-        if words[0] in keywords and (len(words) > 1 or len(statement.data) > 1):
+        if keyword in keywords and (len(words) > 1 or len(statement.data) > 1):
             at = statement.data[0 if len(words) > 1 else 1][0]
             raise Fault(at, f"{quote(statement.words()[1])} cannot follow '{words[0]}'")
-        if words[0] in keywords and words[0] == "uniform":
-            self.table.assign(whole_block, cell, [1 / n_columns], line)
+        if keyword in keywords and keyword == "uniform":
+            self.table.assign(whole_block, cell, 1 / column.size, line)
             return
-        self.table.assign(whole_block, cell, [0.0] * width, line)
-        if words[0] in keywords:
-            diagonal = np.arange(n_columns) * (n_columns + 1)
-            self.table.assign_each(wild, cell + diagonal, np.ones(n_columns), line)
+        self.table.assign(whole_block, cell, 0.0, line)
+        if keyword in keywords:
+            diagonal = np.arange(column.size) * (column.size + 1)
+            self.table.assign_each(wild, cell + diagonal, np.ones(column.size), line)
         else:
             self._refuse_stray_word(statement, words, keywords)
             for row, (at, values) in enumerate(self._rows(statement, rest)):
-                columns = np.flatnonzero(values.any(axis=1))
-                self.table.assign_each(wild, cell + row * n_columns + columns, values[columns], at)
-        if len(self.table) > MAX_CELLS:
+                columns, agents = np.nonzero(values)
+                cells = cell + (row * column.size + columns) * column.stride + agents
+                self.table.assign_each(wild, cells, values[columns, agents], at)
+        if len(self.table) > MAX_CELLS * self.width:
             raise Fault(line, f"{self.keyword} is given over {MAX_CELLS:,} entries, the limit")
 
     def _refuse_stray_word(self, statement: Statement, words: list[str], known: list[str]) -> None:
         line, text = statement.data[0]
         # "T: a : s : 0 1.0" could be a row, or next state 0 with its colon left out.
         ambiguous = len(words) == 2 and words[0].isdigit() and "." in words[1]
+        ambiguous &= self.keyword != "R" or len(statement.selectors) > 1
         named = words[0][0].isalpha() or words[0] == "*"
         if statement.is_one_line and len(words) > 1 and (named or ambiguous):
             raise Fault(
@@ -173,23 +227,24 @@ class Section:
                 return row
         return np.array([self._parse(word, line) for word in tokens(text)])
 
-    def _rows(self, statement: Statement, rest: list[Field]) -> list[tuple[int, Floats]]:
-        rows = [(at, self._row(text, at)) for at, text in statement.data]
+    def _rows(self, statement: Statement, rest: list[Field]) -> Iterator[tuple[int, Floats]]:
+        rows: Iterable[tuple[int, Floats]]
+        rows = ((at, self._row(text, at)) for at, text in statement.data)
         if len(rest) == 1:  # a single row may wrap over several lines
-            rows = [(rows[0][0], np.concatenate([values for _, values in rows]))]
-        needed = rest[-1].size * self.table.width
-        each = "one" if self.table.width == 1 else str(self.table.width)
-        for at, values in rows:
+            rows = [(statement.data[0][0], np.concatenate([values for _, values in rows]))]
+        needed = rest[-1].size * self.width
+        each = "one" if self.width == 1 else str(self.width)
+        for at, values in islice(rows, rest[0].size):
             if len(values) != needed:
                 raise Fault(
                     at,
                     f"this row needs {needed} numbers, {each} for each {rest[-1].noun}, "
                     f"but has {len(values)}",
                 )
-        if len(rest) == 2 and len(rows) != rest[0].size:
+            yield at, values.reshape(-1, self.width)
+        if len(rest) == 2 and len(statement.data) != rest[0].size:
             raise Fault(
                 statement.line,
                 f"this matrix needs {rest[0].size} rows, one for each {rest[0].noun}, "
-                f"but has {len(rows)}",
+                f"but has {len(statement.data)}",
             )
-        return [(at, np.reshape(values, (-1, self.table.width))) for at, values in rows]

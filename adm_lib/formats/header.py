@@ -1,16 +1,18 @@
-"""The seven entries at the top of a ``.dpomdp`` file."""
+"""The entries of a ``.dpomdp`` file other than T, O and R."""
 
 import math
 import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..validation import SUM_TOLERANCE, Floats, Ints
 from .source import (
+    MAX_LABELS,
     Fault,
     Statement,
     is_number,
@@ -19,16 +21,19 @@ from .source import (
     quote,
     suggest,
     tokens,
+    typed_tokens,
+    unquoted,
     whole_number,
 )
 
-ENTRIES = ("agents", "discount", "values", "states", "start", "actions", "observations")
+SPACES = ("agents", "states", "actions", "observations")
+ENTRIES = (*SPACES, "discount", "values", "start")
 KEYWORDS = (*ENTRIES, "start include", "start exclude", "T", "O", "R")
 MAX_AGENTS = 20
-MAX_LABELS = 1_000_000
 MAX_CELLS = 10_000_000
 
-_NAME = re.compile(r"[^\W\d][\w.+-]*")
+_NAME = re.compile(r'[^\W\d][\w.+-]*|"(?!\*")[^"]+"')
+_DECLARED = re.compile(r'"[^"]+"|[^\s,]+')
 
 
 @dataclass(frozen=True)
@@ -51,61 +56,115 @@ class Axis:
     def _indices(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.names or ())}
 
+    def find(self, word: str) -> int | None:
+        """The index that a name or number stands for, if any. A quoted number is a name."""
+        name = unquoted(word)
+        index = whole_number(word if self.names else name)
+        return self._indices.get(name, index if index is not None and index < self.size else None)
+
     def index(self, word: str, line: int) -> int:
-        if word in self._indices:
-            return self._indices[word]
-        index = whole_number(word)
-        if index is not None and index < self.size:
-            return index
-        if index is None and self.names:
-            advice = suggest(word, self.names)
-        else:
+        index, position = self.find(word), whole_number(word)
+        if index is None:
             advice = f"indices run from 0 to {self.size - 1}"
-        raise Fault(line, f"unknown {self.noun} {quote(word)}{self.owner}; {advice}")
+            if position is None and self.names:
+                advice = suggest(unquoted(word), self.names)
+            raise Fault(line, f"unknown {self.noun} {quote(unquoted(word))}{self.owner}; {advice}")
+        if position not in (None, index):
+            raise Fault(line, f"{word} could be a name or an index; put the {self.noun} in quotes")
+        return index
 
     def name(self, index: int) -> str:
         return self.names[index] if self.names else str(index)
 
 
 @dataclass(frozen=True)
-class Header:
-    discount: float
-    is_cost: bool
+class Spaces:
+    agents: Axis
     states: Axis
-    start: Floats
     actions: list[Axis]
     observations: list[Axis]
 
 
-def read_header(statements: list[Statement], end: int) -> Header:
-    """Read the statements before the first T, O or R, which is on line `end`."""
-    entries = _by_keyword(statements, end)
-    n_agents = _axis("agent", entries["agents"]).size
-    if n_agents > MAX_AGENTS:
-        raise Fault(entries["agents"].line, f"{n_agents:,} agents is over the limit, {MAX_AGENTS}")
-    states = _axis("state", entries["states"])
-    actions = _axis_per_agent("action", entries["actions"], n_agents)
-    observations = _axis_per_agent("observation", entries["observations"], n_agents)
-    cells = math.prod(axis.size for axis in (states, *actions, *observations))
-    if cells > MAX_CELLS:
-        raise Fault(
-            entries["observations"].line,
-            f"states x joint actions x joint observations is {cells:,}, over the limit of "
-            f"{MAX_CELLS:,}; use fewer agents or a coarser model",
-        )
-    return Header(
-        discount=_discount(entries["discount"]),
-        is_cost=_is_cost(entries["values"]),
-        states=states,
-        start=_start(entries["start"], states),
-        actions=actions,
-        observations=observations,
-    )
+class Header:
+    """Gathers the entries. Those that give the spaces are needed first, and the rest at the end."""
 
+    def __init__(self) -> None:
+        self._entries: dict[str, Statement] = {}
 
-def unknown_keyword(statement: Statement) -> Fault:
-    advice = suggest(statement.keyword, KEYWORDS)
-    return Fault(statement.line, f"unknown keyword {quote(statement.keyword)}; {advice}")
+    def add(self, statement: Statement) -> None:
+        line, keyword = statement.line, " ".join(statement.keyword.lower().split())
+        if keyword not in KEYWORDS:
+            advice = suggest(statement.keyword, KEYWORDS)
+            raise Fault(line, f"unknown keyword {quote(statement.keyword)}; {advice}")
+        entry = keyword.split()[0]
+        if entry in self._entries:
+            raise Fault(line, f"'{entry}:' was already given on line {self._entries[entry].line}")
+        if statement.selectors:
+            raise Fault(line, f"'{keyword}:' needs a line of its own, with one colon")
+        if not statement.data:
+            raise Fault(line, f"nothing follows '{keyword}:'")
+        self._entries[entry] = statement._replace(keyword=keyword)
+
+    def spaces(self, line: int) -> Spaces:
+        """Read the spaces, for the first T, O or R, which is on `line`."""
+        entries = self._entries
+        if not entries and not line:
+            raise Fault(0, "the file holds no model; it should start with 'agents:'")
+        if "agents" not in entries and {"states", "actions"} <= entries.keys():
+            raise Fault(
+                min(entry.line for entry in entries.values()),
+                "there is no 'agents:' entry. If this is Cassandra's single-agent .pomdp format, "
+                "that is a different grammar: add 'agents: 1' and put a colon before each value",
+            )
+        if missing := [f"'{entry}:'" for entry in SPACES if entry not in entries]:
+            raise Fault(line, f"the header lacks {', '.join(missing)}, needed before any T, O or R")
+        self._refuse_lost_colon()
+        agents = _axis("agent", entries["agents"])
+        if agents.size > MAX_AGENTS:
+            cause = f"{agents.size:,} agents is over the limit, {MAX_AGENTS}"
+            raise Fault(entries["agents"].line, cause)
+        states = _axis("state", entries["states"])
+        actions = _axis_per_agent("action", entries["actions"], agents.size)
+        observations = _axis_per_agent("observation", entries["observations"], agents.size)
+        cells = math.prod(axis.size for axis in (states, *actions, *observations))
+        if cells > MAX_CELLS:
+            raise Fault(
+                entries["observations"].line,
+                f"states x joint actions x joint observations is {cells:,}, over the limit of "
+                f"{MAX_CELLS:,}; use fewer agents or a coarser model",
+            )
+        return Spaces(agents, states, actions, observations)
+
+    def discount(self) -> float:
+        if not (statement := self._entries.get("discount")):
+            raise Fault(0, "the file lacks 'discount:'; for none, write 'discount: 1'")
+        discount = number(_only_word(statement), statement.line)
+        if not 0 <= discount <= 1:
+            cause = f"the discount must be between 0 and 1, but is {discount:g}"
+            raise Fault(statement.line, cause)
+        return discount
+
+    def is_cost(self) -> bool:
+        if not (statement := self._entries.get("values")):
+            return False
+        word = _only_word(statement)
+        if word.lower() not in ("reward", "cost"):
+            advice = suggest(word, ["reward", "cost"])
+            raise Fault(statement.line, f"'values:' cannot be {quote(word)}; {advice}")
+        return word.lower() == "cost"
+
+    def start(self, states: Axis) -> Floats:
+        statement = self._entries.get("start")
+        return _start(statement, states) if statement else np.full(states.size, 1 / states.size)
+
+    def _refuse_lost_colon(self) -> None:
+        """Without its colon, an optional entry would pass for more names in the list above it."""
+        for line, text in self._entries["agents"].data[1:] + self._entries["states"].data[1:]:
+            word = text.split(maxsplit=1)[0].lower()
+            if word in ("start", "values") and word not in self._entries:
+                raise Fault(
+                    line, f"put a colon after '{word}', or if it is a name, put it in quotes"
+                )
 
 
 def is_off(totals: Floats, n_terms: Ints) -> NDArray[np.bool_]:
@@ -118,45 +177,28 @@ def divisors(totals: Floats) -> Floats:
     return np.where(abs(totals - 1) < 1e-13, 1.0, totals)
 
 
-def _by_keyword(statements: list[Statement], end: int) -> dict[str, Statement]:
-    entries: dict[str, Statement] = {}
-    for statement in statements:
-        line, keyword = statement.line, " ".join(statement.keyword.split())
-        if keyword not in KEYWORDS:
-            raise unknown_keyword(statement)
-        entry = keyword.split()[0]
-        if entry in entries:
-            raise Fault(line, f"'{entry}:' was already given on line {entries[entry].line}")
-        if statement.selectors:
-            raise Fault(line, f"'{keyword}:' needs a line of its own, with one colon")
-        if not statement.data:
-            raise Fault(line, f"nothing follows '{keyword}:'")
-        entries[entry] = statement._replace(keyword=keyword)
-    if "agents" not in entries and {"states", "actions"} <= entries.keys():
-        raise Fault(
-            statements[0].line,
-            "there is no 'agents:' entry. If this is Cassandra's single-agent .pomdp format, "
-            "that is a different grammar: add 'agents: 1' and put a colon before each value",
-        )
-    if missing := [f"'{entry}:'" for entry in ENTRIES if entry not in entries]:
-        raise Fault(end, f"the header lacks {', '.join(missing)}, needed before any T, O or R")
-    return entries
-
-
 def _axis(noun: str, statement: Statement, agent: int | None = None) -> Axis:
     line, owner = statement.data[0][0], Axis(noun, 0, None, agent).owner
-    words = [(at, word) for at, text in statement.data for word in tokens(text.replace(",", " "))]
-    names = [word for _, word in words]
-    count = whole_number(names[0]) if len(names) == 1 else None
+    found = ((at, word[0]) for at, text in statement.data for word in _DECLARED.finditer(text))
+    words = list(islice(found, MAX_LABELS + 1))
+    names = [unquoted(word) for _, word in words]
+    count = whole_number(words[0][1]) if len(words) == 1 else None
     size = len(names) if count is None else count
     if size == 0:
         raise Fault(line, f"there must be at least one {noun}{owner}")
     if size > MAX_LABELS:
-        raise Fault(line, f"{size:,} {noun}s{owner} is over the limit of {MAX_LABELS:,}")
-    if count is not None:
-        return Axis(noun, count, None, agent)
+        many = f"{count:,}" if count else "the number of"
+        raise Fault(line, f"{many} {noun}s{owner} is over the limit of {MAX_LABELS:,}")
+    if count is not None or all(name == str(index) for index, name in enumerate(names)):
+        return Axis(noun, size, None, agent)
     for at, word in words:
-        if not _NAME.fullmatch(word.replace(" ", "_")):
+        if is_number(word):
+            raise Fault(
+                at,
+                f"{quote(word)} could be a name or an index: numbers can name the {noun}s"
+                f"{owner} only if they run from 0 to {size - 1} in order",
+            )
+        if not _NAME.fullmatch(word):
             raise Fault(
                 at,
                 f"{quote(word)} cannot name any {noun}: give one count, or names that start "
@@ -191,32 +233,19 @@ def _only_word(statement: Statement) -> str:
     return first
 
 
-def _discount(statement: Statement) -> float:
-    discount = number(_only_word(statement), statement.line)
-    if not 0 <= discount <= 1:
-        raise Fault(statement.line, f"the discount must be between 0 and 1, but is {discount:g}")
-    return discount
-
-
-def _is_cost(statement: Statement) -> bool:
-    word = _only_word(statement)
-    if word not in ("reward", "cost"):
-        advice = suggest(word, ["reward", "cost"])
-        raise Fault(statement.line, f"'values:' cannot be {quote(word)}; {advice}")
-    return word == "cost"
-
-
 def _start(statement: Statement, states: Axis) -> Floats:
-    words, line = statement.words(), statement.data[0][0]
-    is_name = statement.is_one_line and words[0] in (states.names or ())
-    if statement.keyword == "start" and words == ["uniform"] and not is_name:
-        return np.full(states.size, 1 / states.size)
-    if statement.keyword == "start" and not _is_one_state(words, states):
-        return _start_probabilities(statement, states)
-    if statement.keyword == "start" and not is_number(words[0]):
-        known = [*(states.names or ()), "uniform"]
-        if words[0] not in known:
-            raise Fault(line, f"unknown state {quote(words[0])}; {suggest(words[0], known)}")
+    line = statement.data[0][0]
+    words = [word for _, text in statement.data for word in typed_tokens(text)]
+    if statement.keyword == "start":
+        if not _is_one_state(words, states):
+            return _start_probabilities(statement, states)
+        word, known = unquoted(words[0]), states.names or []
+        # MADP tells its keyword from a state of that name by the line break before it.
+        is_name = word in known and (statement.is_one_line or word != "uniform")
+        if word.lower() == "uniform" and not is_name:
+            return np.full(states.size, 1 / states.size)
+        if not is_name and not is_number(word):
+            raise Fault(line, f"unknown state {quote(word)}; {suggest(word, [*known, 'uniform'])}")
     chosen = np.zeros(states.size, dtype=bool)
     chosen[[states.index(word, line) for word in words]] = True
     if statement.keyword == "start exclude":
@@ -234,7 +263,7 @@ def _is_one_state(words: list[str], states: Axis) -> bool:
 
 def _start_probabilities(statement: Statement, states: Axis) -> Floats:
     line = statement.data[0][0]
-    if statement.words()[0] in (states.names or ()):
+    if not is_number(first := statement.words()[0]) and first in (states.names or ()):
         raise Fault(line, "to start in any of several states, write 'start include:'")
     start = np.array([probability(word, at) for at, row in statement.data for word in tokens(row)])
     if len(start) != states.size:

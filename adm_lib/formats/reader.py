@@ -1,7 +1,6 @@
 """Reading a model from a ``.dpomdp``, ``.posg`` or ``.zsposg`` file."""
 
-import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from typing import Any
 
@@ -13,16 +12,8 @@ from ..progress import progress
 from ..validation import Floats, Ints
 from .body import Section
 from .files import PathLike, as_path, format_suffix, read_lines
-from .header import (
-    KEYWORDS,
-    MAX_CELLS,
-    Header,
-    divisors,
-    is_off,
-    read_header,
-    unknown_keyword,
-)
-from .source import Fault, Statement, statements
+from .header import MAX_CELLS, Header, Spaces, divisors, is_off
+from .source import Fault, statements
 from .spelling import LabelNotes
 
 _CHUNK = 1 << 20
@@ -81,65 +72,66 @@ def read_model(path: PathLike) -> POMG:
 
 
 def _parse(lines: Iterable[str], suffix: str) -> POMG:
-    notes = LabelNotes()
-    header, body = _split(statements(notes.collect(lines)))
-    if suffix == ".zsposg" and len(header.actions) != 2:
-        raise Fault(0, f"a .zsposg file needs 2 agents, but has {len(header.actions)}")
-    moves, observes, earns = _read_body(body, header, per_agent=suffix == ".posg")
-    transitions, sensor = _distributions(moves), _distributions(observes)
-    rewards = _expected_rewards(earns, transitions, sensor)
+    notes, header = LabelNotes(), Header()
+    spaces, sections = None, dict[str, Section]()
+    for statement in statements(notes.collect(lines)):
+        if (keyword := statement.keyword.upper()) not in ("T", "O", "R"):
+            header.add(statement)
+            continue
+        if spaces is None:
+            spaces = header.spaces(statement.line)
+            sections = _sections(spaces, suffix)
+        sections[keyword].read(statement)
+    if spaces is None:
+        header.spaces(0)
+        raise Fault(0, "the file has no 'T:' line, so it gives no transitions")
+    discount, is_cost, start = header.discount(), header.is_cost(), header.start(spaces.states)
 
-    n_states = header.states.size
-    action_counts = [axis.size for axis in header.actions]
+    n_states = spaces.states.size
+    transitions = _distributions(sections["T"])
+    row_actions = np.arange(transitions.shape[0]) // n_states
+    arrivals = row_actions.repeat(np.diff(transitions.indptr)) * n_states + transitions.indices
+    sensor = _distributions(sections["O"], needed=arrivals)
+    rewards = _expected_rewards(sections["R"], transitions, sensor)
+
+    action_counts = [axis.size for axis in spaces.actions]
     by_state = np.arange(transitions.shape[0]).reshape(-1, n_states).T.ravel()
-    T = transitions[by_state]
-    O = sensor.toarray().reshape(*action_counts, n_states, *(o.size for o in header.observations))
+    T, O = transitions[by_state], sensor.toarray()
+    # A model needs every row. These are weighted by a chance of exactly 0, so any will do.
+    O[np.diff(sensor.indptr) == 0, 0] = 1
+    O = O.reshape(*action_counts, n_states, *(axis.size for axis in spaces.observations))
     R = rewards[by_state].T.reshape(-1, n_states, *action_counts)
-    R = 0.0 - R if header.is_cost else R
-    labels: dict[str, Any] = notes.labels(header)
+    R = 0.0 - R if is_cost else R
+    labels: dict[str, Any] = notes.labels(spaces)
     try:
         if suffix == ".posg":
-            return POMG(T, O, R, header.discount, header.start, **labels)
+            return POMG(T, O, R, discount, start, **labels)
         if suffix == ".zsposg":
-            return POMG(T, O, np.stack([R[0], 0.0 - R[0]]), header.discount, header.start, **labels)
-        return DecPOMDP(T, O, R[0], header.discount, header.start, **labels)
+            return POMG(T, O, np.stack([R[0], 0.0 - R[0]]), discount, start, **labels)
+        return DecPOMDP(T, O, R[0], discount, start, **labels)
     except ValueError as error:
         raise Fault(0, str(error)) from None
 
 
-def _split(stream: Iterator[Statement]) -> tuple[Header, Iterable[Statement]]:
-    top: list[Statement] = []
-    for statement in stream:
-        if statement.keyword in ("T", "O", "R") or len(top) > len(KEYWORDS):
-            return read_header(top, statement.line), itertools.chain([statement], stream)
-        top.append(statement)
-    if not top:
-        raise Fault(0, "the file holds no model; it should start with 'agents:'")
-    return read_header(top, top[-1].line), ()
-
-
-def _read_body(body: Iterable[Statement], header: Header, per_agent: bool) -> list[Section]:
-    action = {"joint action": header.actions}
-    state, reached = {"state": [header.states]}, {"next state": [header.states]}
-    observation = {"joint observation": header.observations}
-    width = len(header.actions) if per_agent else 1
-    sections = {
+def _sections(spaces: Spaces, suffix: str) -> dict[str, Section]:
+    if suffix == ".zsposg" and spaces.agents.size != 2:
+        raise Fault(0, f"a .zsposg file needs 2 agents, but has {spaces.agents.size}")
+    action = {"joint action": spaces.actions}
+    state, reached = {"state": [spaces.states]}, {"next state": [spaces.states]}
+    observation = {"joint observation": spaces.observations}
+    earners = spaces.agents if suffix == ".posg" else None
+    return {
         "T": Section("T", action | state | reached),
         "O": Section("O", action | reached | observation),
-        "R": Section("R", action | state | reached | observation, width),
+        "R": Section("R", action | state | reached | observation, earners),
     }
-    for statement in body:
-        if section := sections.get(statement.keyword):
-            section.read(statement)
-        elif statement.keyword in KEYWORDS:
-            raise Fault(statement.line, f"'{statement.keyword}:' belongs once, in the header")
-        else:
-            raise unknown_keyword(statement)
-    return list(sections.values())
 
 
-def _distributions(section: Section) -> sparse.csr_array:
-    """T or O, checked and normalised, with one row for each (joint action, state)."""
+def _distributions(section: Section, needed: Ints | slice = slice(None)) -> sparse.csr_array:
+    """T or O, checked and normalised, with one row for each (joint action, state).
+
+    Rows other than the `needed` ones may be empty.
+    """
     action, state, column = section.fields
     if (count := section.table.count_filled()) > MAX_CELLS:
         raise Fault(
@@ -148,14 +140,16 @@ def _distributions(section: Section) -> sparse.csr_array:
             "list its nonzero entries instead of using 'uniform' or '*'",
         )
     cells = section.table.filled()
-    values = _in_chunks(section.table.values, cells, _CHUNK)[:, 0]
+    values = _in_chunks(section.table.values, cells, _CHUNK)
     n_rows = action.size * state.size
     starts = np.searchsorted(cells, np.arange(n_rows + 1) * column.size)
     matrix = sparse.csr_array((values, cells % column.size, starts), shape=(n_rows, column.size))
     matrix.eliminate_zeros()
     totals: Floats = matrix.sum(axis=1)
     n_terms = np.diff(matrix.indptr)
-    wrong = np.flatnonzero(is_off(totals, n_terms))
+    checked = n_terms > 0
+    checked[needed] = True
+    wrong = np.flatnonzero(checked & is_off(totals, n_terms))
     if len(wrong):
         raise _bad_row(section, int(wrong[0]), totals[wrong[0]], len(wrong))
     np.divide(matrix.data, divisors(totals).repeat(n_terms), out=matrix.data)
@@ -168,7 +162,8 @@ def _bad_row(section: Section, row: int, total: float, n_wrong: int) -> Fault:
     lines = section.table.lines(row * column.size + np.arange(column.size))
     cause = f"the probabilities of {name} sum to {total:.9g}, not 1"
     if not lines:
-        cause = f"no line gives the probabilities of {name}, and every row must sum to 1"
+        why = "T can lead there" if section.keyword == "O" else "every row must sum to 1"
+        cause = f"no line gives the probabilities of {name}, and {why}"
     elif len(lines) > 1:
         shown = ", ".join(map(str, lines[:8])) + (", ..." if lines[8:] else "")
         cause += f" (they come from lines {shown})"
@@ -185,7 +180,7 @@ def _expected_rewards(
     table, n_rows = section.table, transitions.shape[0]
     uses_observation = table.depends_on(observation.table_axes)
     if not uses_observation and not table.depends_on(reached.table_axes):
-        return _in_chunks(table.values, np.arange(n_rows) * state.stride, _CHUNK)
+        return _in_chunks(section.values, np.arange(n_rows) * state.stride, _CHUNK)
     n_terms = transitions.nnz * observation.size
     if uses_observation and n_terms > _MAX_REWARD_TERMS:
         raise Fault(
@@ -199,10 +194,10 @@ def _expected_rewards(
         next_states = transitions.indices[moves].astype(np.int64)
         cells = rows * state.stride + next_states * reached.stride
         if not uses_observation:
-            return table.values(cells)
+            return section.values(cells)
         seen = sensor[rows - rows % state.size + next_states]
-        values = table.values(np.add(cells.repeat(np.diff(seen.indptr)), seen.indices))
-        return _average_by_row(seen, values)
+        cells = cells.repeat(np.diff(seen.indptr)) + seen.indices * observation.stride
+        return _average_by_row(seen, section.values(cells))
 
     chunk = max(1, _CHUNK // observation.size) if uses_observation else _CHUNK
     per_move = _in_chunks(reward_of_moves, np.arange(transitions.nnz), chunk)
@@ -210,7 +205,14 @@ def _expected_rewards(
 
 
 def _average_by_row(weights: sparse.csr_array, values: Floats) -> Floats:
-    return np.add.reduceat(weights.data[:, None] * values, weights.indptr[:-1])
+    """Weighted means, in which equal values stay exact and huge ones cancel without a trace."""
+    starts, lengths = weights.indptr[:-1], np.diff(weights.indptr)
+    terms = weights.data[:, None] * values
+    # Adding and removing a larger number rounds the terms to a grid on which their sum is exact.
+    larger = (4 * np.add.reduceat(abs(terms), starts)).repeat(lengths, axis=0)
+    coarse = (terms + larger) - larger
+    means = np.add.reduceat(coarse, starts) + np.add.reduceat(terms - coarse, starts)
+    return means.clip(np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts))
 
 
 def _in_chunks(

@@ -1,13 +1,15 @@
 """A model file as a stream of statements, and the faults found in one."""
 
 import difflib
-import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-_TOKEN = re.compile(r'"([^"]+)"|(\S+)')
+MAX_LABELS = 1_000_000  # and so also of the words in a line, and the lines in a statement
+
+_TOKEN = re.compile(r'"[^"]+"|[^\s*]+|\*')
+_MARK = re.compile(r'"[^"]+"|[:#]')
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
@@ -31,7 +33,7 @@ class Statement(NamedTuple):
     """A line with colons, and the lines without any that follow it.
 
     ``T: a : s : 0.5 0.5`` has the keyword ``T``, the selectors ``a`` and ``s``, and one
-    ``(line, text)`` pair of data.
+    ``(line, text)`` pair of data. The keyword is as typed.
     """
 
     line: int
@@ -51,7 +53,7 @@ def statements(lines: Iterable[str]) -> Iterator[Statement]:
     """Group lines into statements, dropping comments and blank lines."""
     current = None
     for number, line in enumerate(lines, start=1):
-        *fields, last = line.partition("#")[0].split(":")
+        *fields, last = _fields(line)
         if fields:
             if current:
                 yield current
@@ -60,16 +62,42 @@ def statements(lines: Iterable[str]) -> Iterator[Statement]:
             if current is None:
                 found = "this is not UTF-8 text" if "\0" in line else f"found {quote(last)}"
                 raise Fault(number, f"expected 'agents:' or a '#' comment, but {found}")
+            if len(last) > MAX_LABELS and len(last.split(maxsplit=MAX_LABELS)) > MAX_LABELS:
+                raise Fault(number, f"the line is over the limit of {MAX_LABELS:,} words")
+            if len(current.data) == MAX_LABELS:
+                raise Fault(current.line, f"this runs on past the limit of {MAX_LABELS:,} lines")
             current.data.append((number, last))
     if current:
         yield current
 
 
+def _fields(line: str) -> list[str]:
+    """Split at colons, up to any comment. Between quotes, ``:`` and ``#`` are part of a name."""
+    quoted = "".join(line.split('"')[1::2]) if '"' in line else ""
+    if ":" not in quoted and "#" not in quoted:
+        return line.partition("#")[0].split(":")
+    fields, start = [], 0
+    for mark in _MARK.finditer(line + "#"):
+        if mark[0] in (":", "#"):
+            fields.append(line[start : mark.start()])
+            start = mark.end()
+        if mark[0] == "#":
+            break
+    return fields
+
+
+def typed_tokens(text: str) -> list[str]:
+    """Words with their quotes. As in MADP, a star needs no space around it: ``**`` is ``* *``."""
+    return _TOKEN.findall(text) if '"' in text or "*" in text else text.split()
+
+
+def unquoted(word: str) -> str:
+    return word[1:-1] if len(word) > 2 and word[0] == word[-1] == '"' else word
+
+
 def tokens(text: str) -> list[str]:
-    """Split at white space, removing the quotes of the SDMS dialect."""
-    if '"' not in text:
-        return text.split()
-    return [quoted or bare for quoted, bare in _TOKEN.findall(text)]
+    """Words without the quotes of the SDMS dialect."""
+    return list(map(unquoted, typed_tokens(text))) if '"' in text else text.split()
 
 
 def is_number(word: str) -> bool:
@@ -88,8 +116,8 @@ def number(word: str, line: int) -> float:
             hint = "; write decimals such as 0.25, with spaces between them"
         raise Fault(line, f"expected a number, but found {quote(word)}{hint}")
     value = float(word)
-    if math.isinf(value):
-        raise Fault(line, f"the number {quote(word)} is too large")
+    if abs(value) > 1e100:
+        raise Fault(line, f"the number {quote(word)} is too large: the limit is 1e100")
     return value
 
 

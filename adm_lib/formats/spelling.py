@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..model import POMG
-from .header import ENTRIES, Axis, Header
+from .header import ENTRIES, Axis, Spaces
 
 _PREFIX = "# label: "
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
@@ -65,13 +65,13 @@ class LabelNotes:
                 self._note(line.partition(_PREFIX)[2])
             yield line
 
-    def labels(self, header: Header) -> dict[str, Any]:
+    def labels(self, spaces: Spaces) -> dict[str, Any]:
         """The label arguments of a model's constructor."""
         return {
-            "states": self._restore(header.states),
-            "actions": [self._restore(axis) for axis in header.actions],
-            "observations": [self._restore(axis) for axis in header.observations],
-            "symbols": [self._symbols(axis) for axis in header.actions],
+            "states": self._restore(spaces.states),
+            "actions": [self._restore(axis) for axis in spaces.actions],
+            "observations": [self._restore(axis) for axis in spaces.observations],
+            "symbols": [self._symbols(axis) for axis in spaces.actions],
         }
 
     def _note(self, text: str) -> None:

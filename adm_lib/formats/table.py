@@ -25,29 +25,29 @@ class _Pattern(NamedTuple):
 
 
 class Table:
-    """Cells are flat C-order indices, and each holds `width` numbers.
+    """Cells are flat C-order indices.
 
     An entry names a cell with 0 on its wild axes, and those axes as the bits of `wild`.
     All assignments come before the first look-up.
     """
 
-    def __init__(self, shape: Sequence[int], width: int = 1) -> None:
-        self.shape, self.width = tuple(shape), width
+    def __init__(self, shape: Sequence[int]) -> None:
+        self.shape = tuple(shape)
         self.strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
         # Entry 0 says that unmentioned cells are zero.
         self._wild = array("q", [(1 << len(shape)) - 1])
         self._cells = array("q", [0])
         self._lines = array("q", [0])
-        self._values = array("d", [0.0] * width)
+        self._values = array("d", [0.0])
 
     def __len__(self) -> int:
         return len(self._cells)
 
-    def assign(self, wild: int, cell: int, values: Sequence[float], line: int) -> None:
+    def assign(self, wild: int, cell: int, value: float, line: int) -> None:
         self._wild.append(wild)
         self._cells.append(cell)
         self._lines.append(line)
-        self._values.extend(values)
+        self._values.append(value)
 
     def assign_each(self, wild: int, cells: Ints, values: Floats, line: int) -> None:
         self._wild.extend([wild] * len(cells))
@@ -61,8 +61,7 @@ class Table:
         return bool(np.any(np.asarray(self._wild) & bits != bits))
 
     def values(self, cells: Ints) -> Floats:
-        """The numbers in `cells`, with shape ``(len(cells), width)``."""
-        return self._entry_values[self._latest_entries(cells)]
+        return np.asarray(self._values)[self._latest_entries(cells)]
 
     def lines(self, cells: Ints) -> list[int]:
         """The lines on which `cells` got their values."""
@@ -88,11 +87,7 @@ class Table:
         return cells[np.diff(cells, prepend=-1) > 0]
 
     def _nonzero(self, pattern: _Pattern) -> Ints:
-        return pattern.cells[self._entry_values[pattern.entries].any(axis=1)]
-
-    @cached_property
-    def _entry_values(self) -> Floats:
-        return np.asarray(self._values).reshape(-1, self.width)
+        return pattern.cells[np.asarray(self._values)[pattern.entries] != 0]
 
     @cached_property
     def _patterns(self) -> list[_Pattern]:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -56,6 +57,8 @@ def _lines(model: POMG, is_posg: bool) -> Iterator[str]:
     observations = [spell("observation", own, i) for i, own in enumerate(model.observations)]
     yield from label_notes(model, states, actions, observations)
     mark = '"' if is_posg else ""
+    if is_posg:
+        actions, observations = _named_alike(actions), _named_alike(observations)
 
     def declare(axis: Axis) -> str:
         return " ".join(mark + name + mark for name in axis.names or ()) or str(axis.size)
@@ -85,10 +88,19 @@ def _lines(model: POMG, is_posg: bool) -> Iterator[str]:
     rewards = model.rewards
     if is_posg:
         rewards = np.broadcast_to(rewards, (model.n_agents, *rewards.shape[1:]))
+        # SDMS needs at least one reward line, and fails on looking up a cell that none covers.
+        yield f'R: "*" : "*" :{" 0" * model.n_agents}\n'
     tail = "" if is_posg else " : * : *"
     for state, action in np.argwhere(rewards.any(axis=0)):
         values = " ".join(map(repr, rewards[:, state, action].tolist()))
         yield f"R: {a[action]} : {s[state]}{tail} : {values}\n"
+
+
+def _named_alike(axes: list[Axis]) -> list[Axis]:
+    """SDMS takes a count for every agent or names for every agent, but no mixture."""
+    if not any(axis.names for axis in axes):
+        return axes
+    return [replace(axis, names=list(map(axis.name, range(axis.size)))) for axis in axes]
 
 
 def _entries(

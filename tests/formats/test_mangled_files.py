@@ -3,6 +3,7 @@
 FUZZ_ROUNDS=100000 makes this a long run.
 """
 
+import gzip
 import json
 import os
 import random
@@ -11,40 +12,52 @@ import re
 import numpy as np
 import pytest
 from formats.model_samples import GATE, read
+from formats.test_sdms_dialect import DUEL
 
 import adm_lib as adm
 from adm_lib.formats import FileFormatError
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "600"))
+HUGE = ["65536", "1000001", str(2**31), str(2**63), "9" * 99, "9" * 5000, "1e100", "1e308", "1e999"]
 WORDS = [
-    *[
-        "*",
-        ":",
-        "#",
-        '"',
-        '""',
-        ",",
-        "\n",
-        "\x00",
-        "\ufeff",
-        "²",
-        "٣",
-        "-1",
-        "0",
-        "1",
-        "2",
-        "00",
-        "0.5",
-        "1e308",
-        "-1e308",
-        "nan",
-        "1_0",
-        "999999999999",
-    ],
-    *("T:", "O:", "R:", "start", "include", "uniform", "identity", "open", "9" * 5000, "", " "),
+    *("*", "**", ":", "#", '"', '""', '"*"', '"1"', ",", "\n", "\x00", "\ufeff", "²", "٣", "\x85"),
+    *("-1", "0", "1", "2", "00", "0.5", "1e-320", "-1e308", "nan", "1_0", "", " ", *HUGE),
+    *("T:", "O:", "R:", "start", "start:", "include", "uniform", "identity", "open", "Values:"),
     '# label: ["state", null, "shut", "open"]',
+    '# label: ["state", null, "shut", "\\ud800"]',
 ]
 VALUES = [None, True, -1, 0, 1, 2, 0.5, 10**400, float("nan"), "", "listen", [], [[]], {}, {"0": 1}]
+MODELS = {
+    "gate.dpomdp": GATE,
+    "gate.posg": re.sub(r"(?m)^(R.*)$", r"\1 2", GATE),
+    "duel.posg": DUEL + 'R: "*" : "far" : 1 -2\nR: 0 0 : 1 : "cat" : 3\nR: 1 : 0 : 0 :\n1 2 3 4',
+    "duel.zsposg": DUEL + 'R: "*" :\n1 2\nR: 0 0 : 1 : 3\nR: 1 : 0 :\n1 2\n3 4',
+    "counts.dpomdp": "agents: 1\ndiscount: 1\nstates: 2\nactions: 2\nobservations: 1\n"
+    "T: * : * : 0 : 1\nT: 1 : identity\nO: * : * : 0 : 1\nR: 0 : 1 : 0 : 5\nstart exclude: 0",
+}
+
+
+def mangle_bytes(data, rng):
+    data = bytearray(data)
+    for _ in range(rng.randint(1, 2)):
+        here = rng.randrange(len(data))
+        data[here : here + rng.choice([0, 1, 1, 8])] = rng.randbytes(rng.randint(0, 2))
+    return bytes(data[: rng.randrange(len(data))] if rng.random() < 0.1 else data)
+
+
+def mangle_number(text, rng):
+    found = rng.choice(list(re.finditer(r"[0-9][0-9.]*", text)))
+    return text[: found.start()] + rng.choice(["", "-"]) + rng.choice(HUGE) + text[found.end() :]
+
+
+def mangled(name, text, rng, *more):
+    """The name and contents of a damaged file."""
+    mangle = rng.choice([gzip, mangle_bytes, mangle_number, mangle_text, mangle_text, *more])
+    if mangle is gzip:
+        return name + ".gz", mangle_bytes(gzip.compress(text.encode(), mtime=0), rng)
+    if mangle is mangle_bytes:
+        return name, mangle_bytes(text.encode(), rng)
+    return name, mangle(text, rng).encode()
 
 
 def mangle_text(text, rng):
@@ -78,6 +91,9 @@ def mangle_json(text, rng):
     container, key = rng.choice(list(places(document)))
     if rng.random() < 0.2:
         del container[key]
+    elif rng.random() < 0.4:
+        donor, part = rng.choice(list(places(json.loads(text))))
+        container[key] = donor[part]
     else:
         container[key] = rng.choice(VALUES)
     return json.dumps(document)
@@ -90,26 +106,27 @@ def check_message(error, name):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", ["gate.dpomdp", "gate.posg"])
+@pytest.mark.parametrize("name", MODELS)
 def test_mangled_models(tmp_path, name):
     rng, loaded = random.Random(name), 0
-    text = GATE if name == "gate.dpomdp" else re.sub(r"(?m)^(R.*)$", r"\1 2", GATE)
+    read(tmp_path, MODELS[name], name)
     for _ in range(ROUNDS):
+        new_name, data = mangled(name, MODELS[name], rng)
         try:
-            model = read(tmp_path, mangle_text(text, rng), name)
+            model = read(tmp_path, data, new_name)
         except FileFormatError as error:
             check_message(error, name)
             continue
         loaded += 1
-        assert np.allclose(model.T.sum(axis=-1), 1)
+        assert np.allclose(model.transitions.sum(axis=1), 1)
         assert np.allclose(model.sensor.sum(axis=-1), 1)
         assert np.isfinite(model.R).all()
     assert 0 < loaded < ROUNDS / 2
 
 
 @pytest.mark.filterwarnings("ignore:.*saved for a model with different")
-@pytest.mark.parametrize("mangle", [mangle_text, mangle_json])
-def test_mangled_policies(tmp_path, mangle):
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_mangled_policies(tmp_path):
     hiker, path = adm.problems.lost_hiker(), tmp_path / "policy.json"
     plans = [
         adm.parse_plan(hiker, 0, text) for text in ("L[A[L | L] | L[A | B]]", "A[B[A|A]|B[A|A]]")
@@ -117,8 +134,9 @@ def test_mangled_policies(tmp_path, mangle):
     controller = adm.Controller.deterministic([0, 1], [[1, 0], [0, 0]], n_actions=3)
     adm.save_policy(hiker, [dict.fromkeys(plans, 0.5), controller], path)
     rng, text, loaded = random.Random(0), path.read_text(), 0
-    for _ in range(ROUNDS):
-        path.write_text(mangle(text, rng), encoding="utf-8")
+    for _ in range(2 * ROUNDS):
+        name, data = mangled("policy.json", text, rng, *[mangle_json] * 4)
+        (path := tmp_path / name).write_bytes(data)
         try:
             policies = adm.load_policy(hiker, path)
         except FileFormatError as error:
@@ -126,7 +144,14 @@ def test_mangled_policies(tmp_path, mangle):
             continue
         loaded += 1
         assert -22 <= adm.evaluate(hiker, policies, horizon=1) <= 20
-    assert 0 < loaded < ROUNDS / 2
+    assert 0 < loaded < ROUNDS
+
+
+@pytest.mark.parametrize(("gap", "unit"), [(" ", "words"), ("\n", "lines")])
+def test_a_row_that_never_ends(tmp_path, monkeypatch, gap, unit):
+    monkeypatch.setattr("adm_lib.formats.source.MAX_LABELS", 100)
+    with pytest.raises(FileFormatError, match=f"limit of 100 {unit}"):
+        read(tmp_path, GATE + "T: * :\n" + f"0{gap}" * 101)
 
 
 def test_deep_nesting(tmp_path):

@@ -28,6 +28,14 @@ def quoted(text):
     return re.sub(r"(?<![\w.])([a-z]+\b(?!:)|\*)", r'"\1"', text)
 
 
+def moved(text, line, before):
+    return text.replace(line, "").replace(before, line + before)
+
+
+def upper(match):
+    return match[0].upper()
+
+
 HARMLESS = {
     "byte-order mark": lambda text: "\ufeff" + text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
@@ -50,6 +58,15 @@ HARMLESS = {
     "signs and exponents": lambda text: text.replace(": 10", ": +1e1").replace("0.2 ", ".2 "),
     "joint index": lambda text: text.replace("wait wait :", "4 :"),
     "SDMS quotes": quoted,
+    "no values": lambda text: text.replace("values: reward\n", ""),
+    "start after the header": lambda text: moved(text, "start: shut\n", before="T: * :"),
+    "start inside the body": lambda text: moved(text, "start: shut\n", before="O: * :"),
+    "discount last": lambda text: text.replace("discount: 0.95\n", "") + "discount: 0.95",
+    "capitals": lambda text: re.sub(r"(?m)^[a-z]+:|uniform|identity|reward", upper, text),
+    "title case": lambda text: text.replace("agents", "Agents").replace("uniform", "Uniform"),
+    "lower case": str.lower,
+    "joint stars": lambda text: text.replace("T: * :", "T: ** :").replace("* : 10", "**: 10"),
+    "star against a name": lambda text: text.replace("push *", "push*"),
     "rounded thirds": lambda text: text.replace("uniform", "0.333333 0.333333 0.333333"),
 }
 
@@ -72,11 +89,15 @@ def test_gzip(tmp_path):
 def test_costs_are_negated(tmp_path):
     costs = read(tmp_path, GATE.replace("values: reward", "values: cost"))
     assert np.array_equal(costs.R, -read(tmp_path, GATE).R)
+    assert_same(read(tmp_path, GATE.replace("values: reward", "") + "VALUES: Cost"), costs)
 
 
 @pytest.mark.parametrize(
     ("line", "start"),
     [
+        ("", [1 / 3] * 3),
+        ("START: UNIFORM", [1 / 3] * 3),
+        ("Start  Exclude: ajar", [0.5, 0, 0.5]),
         ("start: 2", [0, 0, 1]),
         ("start: uniform", [1 / 3] * 3),
         ("start:\nuniform", [1 / 3] * 3),
@@ -95,6 +116,87 @@ def test_one_of_everything(tmp_path, start):
     header = f"agents: 1\ndiscount: 0\nvalues: reward\nstates: 1\nstart: {start}\n"
     body = "actions: 1\nobservations: 1\nT: 0 :\n1\nO: 0 :\n1\nR: 0 : 0 :\n7"
     assert adm.evaluate(read(tmp_path, header + body), [adm.Plan(0)]) == 7
+
+
+def test_numbers_in_order_are_names(tmp_path):
+    text = GATE.replace("shut", "0").replace("ajar", "1").replace("open", "2")
+    text = text.replace("dark light", "0 1").replace("start: 0", "start: 1 0 0")
+    model = read(tmp_path, text)
+    assert (model.states, model.observations[0]) == (("0", "1", "2"), ("0", "1"))
+    assert_same_numbers(model, read(tmp_path, GATE))
+
+
+def test_stars_for_three_agents(tmp_path):
+    rules = "T: *** : identity\nR: *1* : * : * : ** : 4\nR: **0 : 1 : * : *** : 5"
+    model = read(tmp_path, sized(2, agents=3, actions=2, body=rules))
+    assert model.R[:, 0].tolist() == [[[0, 0], [4, 4]], [[5, 0], [5, 4]]]
+
+
+def test_identity_observations(tmp_path):
+    text = sized(2, body="T: * : uniform\nO: * : identity").replace("1\nO", "2\nO")
+    assert adm.subclasses(read(tmp_path, text)).name == "MDP"
+
+
+# Whoever pushes leaves the gate open, and two who wait leave it shut.
+SWING = """\
+agents: 2
+discount: 0.9
+states: shut open
+actions:
+push wait
+push wait
+observations:
+dark light
+dark light
+T: * : * : open : 1
+T: wait wait :
+1 0
+1 0
+O: push * : open : light light : 1
+O: wait push : open : light light : 1
+O: wait wait : shut : dark dark : 1
+R: * : shut : open : light light : 3
+R: wait wait : open : * : * : 1
+R: * : * : shut : light light : 1000
+"""
+
+
+@pytest.mark.parametrize("more", ["", "O: push push : shut :\n0 0 0 0"])
+def test_observations_of_what_cannot_happen_may_be_left_out(tmp_path, more):
+    short = read(tmp_path, SWING + more)
+    full = read(tmp_path, SWING + "O: push * : shut : uniform\nO: wait push : shut : uniform")
+    assert short.R.tolist() == full.R.tolist() == [[[3, 3], [3, 0]], [[0, 0], [0, 1]]]
+    assert adm.subclasses(short) == adm.subclasses(full)
+    assert adm.subclasses(short).name == "MMDP"
+    assert adm.brute_force(short, 2).value == pytest.approx(0.5 + 0.9 * 3)  # wait, then push
+    assert adm.plan_game(short, 2).payoffs == pytest.approx(adm.plan_game(full, 2).payoffs)
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ("T: wait push : open : shut : 1e-22", "of 'O: wait push : shut', and T can lead there"),
+        ("O: wait wait : open : dark dark : 0.5", "'O: wait wait : open' sum to 0.5"),
+        ("O: wait wait : shut : * : 0", "'O: wait wait : shut' sum to 0,"),
+    ],
+)
+def test_other_observation_rows_must_be_whole(tmp_path, more, message):
+    with pytest.raises(FileFormatError, match=message):
+        read(tmp_path, SWING + more)
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        ("0.25 0.5 0.25\nR: 0 : 0 :\n1e14\n0.1\n-1e14", 0.05),
+        ("1e-22 1 1e-12\nR: 0 : 0 :\n1e14\n0\n0", 1e14 * (1e-22 / (1 + 1e-12))),
+        ("0.7 0.2 0.1\nR: 0 : 0 :\n0.1\n0.1\n0.1", 0.1),
+        ("0.7 0.2 0.09999999999995\nR: 0 : 0 : * : * : 1e14\nR: 0 : 1 : 1 : 0 : 1", 1e14),
+    ],
+)
+def test_expected_rewards_lose_no_digits(tmp_path, rules, expected):
+    model = read(tmp_path, sized(3, body="T: * : * :\n" + rules))
+    assert model.R[0, 0] == expected
 
 
 def test_rewards_for_each_agent(tmp_path):
@@ -116,7 +218,7 @@ FAULTS = [
     ("wait wait :", "6 :", r"line 19: unknown joint action '6'; indices run from 0 to 5"),
     ("wait wait :", "wait :", r"line 19: .*for each of the 2 agents, but found 'wait'"),
     ("discount:", "discont:", r"line 3: unknown keyword 'discont'; did you mean 'discount'"),
-    ("R: * :", "r: * :", r"line 25: unknown keyword 'r'; did you mean 'R'"),
+    ("R: * :", "RR: * :", r"line 25: unknown keyword 'RR'; did you mean 'R'"),
     ("identity", "identify", r"line 14: .*did you mean 'identity'"),
     ("identity", "identity 1", r"line 14: '1' cannot follow 'identity'"),
     ("start: shut", "start: unifrom", r"line 6: .*did you mean 'uniform'"),
@@ -124,13 +226,18 @@ FAULTS = [
     ("start: shut", "start: 0.5 0.5", r"line 6: 'start:' needs 3 probabilities"),
     ("start: shut", "start: 0 0 0", r"line 6: the start probabilities sum to 0"),
     ("start: shut", "start exclude: 0 1 2", r"line 6: .*leaves no state"),
-    ("start: shut\n", "", r"line 12: the header lacks 'start:'"),
+    ("start: shut", "start uniform", r"line 6: put a colon after 'start'"),
+    ("states: shut ajar open\n", "", r"line 12: the header lacks 'states:'"),
+    ("discount: 0.95\n", "", r"the file lacks 'discount:'"),
+    (GATE, GATE.partition("T: *")[0], r"no 'T:' line"),
     ("values: reward", "values: rewards", r"line 4: .*did you mean 'reward'"),
     ("values: reward", "discount: 1", r"line 4: 'discount:' was already given on line 3"),
     ("0.95", "1.5", r"line 3: the discount must be between 0 and 1"),
     ("0.95", "0,95", r"line 3: .*write decimals such as 0.25"),
     ("shut ajar open", "shut ajar shut", r"line 5: the state 'shut' is declared more than once"),
-    ("shut ajar open", "0 1 2", r"line 5: '0' cannot name any state"),
+    ("shut ajar open", "1 2 3", r"line 5: '1' could be a name or an index"),
+    ("shut ajar open", "0 2 1", r"line 5: .*only if they run from 0 to 2 in order"),
+    ("shut ajar open", "shut 2nd", r"line 5: '2nd' cannot name any state"),
     ("shut ajar open", "0", r"line 5: there must be at least one state"),
     ("push wait ring\n", "", r"line 7: 'actions:' needs one line for each agent, so 2, but has 1"),
     ("0.2 0.3 0.5", "0.2 0.3 0.4", r"line 16: .*'T: push push : shut' sum to 0.9, not 1"),
@@ -148,7 +255,7 @@ FAULTS = [
     (": 10", ": 1e999", r"line 25: the number '1e999' is too large"),
     (": 10", ": 10 5", r"line 25: expected one number, but found 2 .*\.posg"),
     (": 10", ": 10\nthe end", r"line 26: expected 'T:', 'O:' or 'R:', but found 'the end'"),
-    (": 10", ": 10\ndiscount: 1", r"line 26: 'discount:' belongs once, in the header"),
+    (": 10", ": 10\ndiscount: 1", r"line 26: 'discount:' was already given on line 3"),
     ("agents: 2\n", "", r"Cassandra's single-agent \.pomdp"),
     ("# Two", "Two", r"line 1: expected 'agents:' or a '#' comment"),
     (GATE, "# nothing", r"holds no model"),

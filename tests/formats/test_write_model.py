@@ -1,6 +1,7 @@
 import errno
 import re
 
+import numpy as np
 import pytest
 from formats.model_samples import assert_same
 from oracles import random_models
@@ -36,6 +37,45 @@ MADP = re.compile(
 )
 
 
+QUOTED = r'"[^"]*"'
+ITEM = rf"(?:{QUOTED}|[0-9]+)"
+NAMES = rf"{QUOTED}(?: {QUOTED})*\n"
+EACH = rf"(?:(?:[0-9]+\n)+|(?:{NAMES})+)"
+ITEMS = rf"{ITEM}(?: {ITEM})*"
+SDMS = re.compile(
+    rf'(?:#[ -~]*\n)*agents: [0-9]+\ndiscount: {REAL}\nvalues: "reward"\n'
+    rf"states: (?:[0-9]+\n|{NAMES})start:\n{REAL}(?: {REAL})*\n"
+    rf"actions:\n{EACH}observations:\n{EACH}"
+    rf"(?:T: {ITEMS} : {ITEM} : {ITEM} : {REAL}\n)+(?:O: {ITEMS} : {ITEM} : {ITEMS} : {REAL}\n)+"
+    rf'R: "\*" : "\*" :(?: 0)+\n(?:R: {ITEMS} : {ITEM} :(?: {REAL})+\n)*'
+)
+
+
+def half_labelled(model):
+    full = labelled(model)
+    return model.replace(
+        actions=[full.actions[0], *model.actions[1:]],
+        observations=[*model.observations[:-1], full.observations[-1]],
+    )
+
+
+def wide(model):
+    """Rewards and chances of very different sizes, side by side."""
+    rng = np.random.default_rng(0)
+
+    def skew(rows):
+        rows = rows * rng.choice([1, 1e-12, 1e-22], rows.shape)
+        return rows / rows.sum(axis=-1, keepdims=True)
+
+    return model.replace(
+        T=skew(model.T),
+        O=skew(model.sensor).reshape(model.O.shape),
+        R=model.R * rng.choice([1e14, 0.1, 1e-22], model.R.shape),
+        start=skew(model.start),
+        discount=1 - 1e-15,
+    )
+
+
 def labelled(model):
     return model.replace(
         states=AWKWARD[-model.n_states :],
@@ -48,11 +88,14 @@ def labelled(model):
 def test_round_trips_are_exact(tmp_path, suffix):
     path = tmp_path / f"model.{suffix}"
     for plain in random_models(team=suffix != "posg"):
-        for model in (plain, labelled(plain), plain.replace(R=plain.R * 1e-20)):
+        scaled = [plain.replace(R=plain.R * factor) for factor in (0, 1e-20)]
+        for model in (plain, labelled(plain), half_labelled(plain), wide(plain), *scaled):
             adm.write_model(model, path)
             assert_same(adm.read_model(path), model, tolerance=0)
             if suffix == "dpomdp":
                 assert MADP.fullmatch(path.read_text())
+            if suffix == "posg":
+                assert SDMS.fullmatch(path.read_text())
 
 
 @pytest.mark.parametrize("agents", [1, 2])
