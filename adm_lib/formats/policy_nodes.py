@@ -96,7 +96,8 @@ def _plans(nodes: Any, labels: Labels) -> dict[int, Plan]:
         action = _position(_field(node, "action", place), actions, "action", place)
         children = _each(node["next"], labels.observations, place) if "next" in node else []
         if not all(type(child) is int and child in plans for child in children):
-            raise ValueError(f"{place} must lead to later nodes, but has {quote(str(children))}")
+            found = quote(str(children))
+            raise ValueError(f"{place} must lead to later nodes, by whole numbers, but has {found}")
         if len({plans[child].horizon for child in children}) > 1:
             raise ValueError(f"{place} is ragged: its subplans differ in length")
         plans[n] = Plan(action, [plans[child] for child in children])
