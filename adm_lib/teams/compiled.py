@@ -5,26 +5,35 @@ import gc
 import hashlib
 import inspect
 import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_folders: dict[Any, Path] = {}  # where each kernel comes from
+_compiling = threading.RLock()
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk.
 
-    The code goes beside the source or, if that is read-only, in the user's cache folder.
+    The code goes beside the source or, if that is read-only, in the user's cache folder. It is
+    compiled again when any file in its folder changes, so its callees and constants belong there.
     """
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # nowhere to write, so each process compiles for itself
-        dispatcher._cache = _FolderCache(function)
+    folder = Path(inspect.getfile(function)).parent
+    # numba watches only the function's own file, but names the cache after the function.
+    function.__qualname__ += f"_{_digest(folder)}"
+    try:
+        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # nowhere to write, so each process compiles for itself
+        dispatcher = numba.njit(**_OPTIONS)(function)
+    _folders[dispatcher] = folder
     return cast(Function, dispatcher)
 
 
@@ -39,40 +48,46 @@ def inner(function: Function) -> Function:
 
 @contextmanager
 def quick_compiling() -> Iterator[None]:
-    """Optimise lightly, and collect no garbage. Branchy code runs as fast and compiles sooner."""
-    config: Any = numba.core.config
-    level, collecting = config.OPT, gc.isenabled()
-    config.OPT = type(level)(1)
-    gc.disable()
-    try:
-        yield
-    finally:
-        config.OPT = level
-        if collecting:
-            gc.enable()
+    """Optimise lightly, and collect no garbage. Branchy code runs as fast and compiles sooner.
 
-
-class _FolderCache(FunctionCache):
-    """numba's cache watches one file. This one watches the folder, where the callees live."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._folder = Path(inspect.getfile(function)).parent
-        self._cache_file = IndexDataCacheFile(
-            self.cache_path, self._impl.filename_base, _digest(self._folder)
+    Both settings belong to the whole process, so threads take turns.
+    """
+    config: Any = numba.config
+    if config.DISABLE_JIT:
+        raise RuntimeError(
+            "this solver runs only as compiled code, and NUMBA_DISABLE_JIT turns the compiler off; "
+            "unset it and start Python again"
         )
+    with _compiling:
+        level, collecting = config.OPT, gc.isenabled()
+        config.OPT = type(level)(1)
+        gc.disable()
+        try:
+            yield
+        finally:
+            config.OPT = level
+            if collecting:
+                gc.enable()
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        code = super().load_overload(signature, context)
-        if code is None:
-            _announce(self._folder.name)
-        return code
+
+class _Announcer(event.Listener):
+    """Explains the wait. numba reports a compile only if its cache did not have the code."""
+
+    def on_start(self, compiling: Any) -> None:
+        if folder := _folders.get(compiling.data["dispatcher"]):
+            _announce(folder.name)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 @functools.cache
 def _digest(folder: Path) -> str:
-    sources = [*sorted(folder.glob("*.py")), Path(__file__)]
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    sources = [path.read_bytes() for path in (*sorted(folder.glob("*.py")), Path(__file__))]
+    return hashlib.sha256(b"".join([*sources, numba.__version__.encode()])).hexdigest()[:16]
 
 
 @functools.cache
