@@ -1,5 +1,6 @@
 """What every long job needs: a progress bar, and a way to stop early."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -7,14 +8,28 @@ from typing import Any, TypeVar
 from tqdm import tqdm
 
 T = TypeVar("T")
+LOG_SECONDS = 10
 
 
 def progress(steps: Iterable | None = None, label: str = "", **options: Any) -> tqdm:
     """A bar on standard error that appears only once the work has taken two seconds.
 
-    Setting the environment variable ``TQDM_DISABLE=1`` turns all bars off.
+    A file or a pipe gets a plain line every ten seconds instead. Setting the environment variable
+    ``TQDM_DISABLE=1`` turns both off.
     """
-    return tqdm(steps, desc=label, delay=2, leave=False, **options)
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    if in_notebook or (sys.stderr and sys.stderr.isatty()):
+        return tqdm(steps, desc=label, delay=2, leave=False, **options)
+    pace = {"delay": LOG_SECONDS, "mininterval": LOG_SECONDS}
+    return _Lines(steps, desc=label, leave=False, ncols=0, **pace | options)
+
+
+class _Lines(tqdm):
+    """Progress for a log, where nothing can be rubbed out."""
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        if msg is None:
+            print(self, file=sys.stderr, flush=True)
 
 
 def until_interrupted(results: Iterator[T]) -> Iterator[T]:
