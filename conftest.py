@@ -40,10 +40,13 @@ class NotebookPage(IPyNbFile):
 
     def setup(self):
         # As in the build, a page runs outside the repository and may write files.
-        folder = tempfile.TemporaryDirectory()
-        self.addfinalizer(folder.cleanup)
-        with mock.patch.object(self, "path", self.path.joinpath(folder.name, self.path.name)):
+        self.folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        with mock.patch.object(self, "path", self.path.joinpath(self.folder.name, self.path.name)):
             super().setup()
+
+    def teardown(self):
+        super().teardown()  # first, as Windows cannot remove a running kernel's folder
+        self.folder.cleanup()
 
 
 class ProsePage(pytest.File):

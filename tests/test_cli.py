@@ -138,7 +138,7 @@ def test_a_changed_model_is_a_warning_on_standard_error(run):
         ("solve caregivers --horizon 2 --method jesp", 1, "jesp is for teams"),
         ("solve caregivers --horizon inf", 1, "needs a finite --horizon"),
         ("check nothing.dpomdp", 1, "no file or gallery problem"),
-        ("check .", 1, "directory"),
+        ("check .", 1, "error: .: "),
         ("evaluate dec_tiger p.json", 1, "p.json: No such file"),
         ("evaluate dec_tiger door.dpomdp", 1, "not valid JSON"),
     ],

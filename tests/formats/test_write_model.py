@@ -159,11 +159,20 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch, name, f
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_rewriting_keeps_permissions_and_links(tmp_path):
+def test_rewriting_keeps_permissions(tmp_path):
+    (path := tmp_path / "private.dpomdp").touch(mode=0o600)
+    before = path.stat().st_mode  # Windows keeps only whether it can be written
+    adm.write_model(HIKER, path)
+    assert path.stat().st_mode == before
+
+
+def test_rewriting_keeps_links(tmp_path):
     real, link = tmp_path / "real.dpomdp", tmp_path / "link.dpomdp"
-    real.touch(mode=0o600)
-    link.symlink_to(real)
+    real.touch()
+    try:
+        link.symlink_to(real)
+    except OSError:
+        pytest.skip("on Windows, making a link needs Developer Mode")
     adm.write_model(HIKER, link)
     assert link.is_symlink()
-    assert real.stat().st_mode & 0o777 == 0o600
     assert_same(adm.read_model(real), HIKER)
