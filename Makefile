@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+OLDEST := _build/oldest
 
-.PHONY: book test lab kernels lint handouts clean
+.PHONY: book test oldest lab kernels lint handouts clean
 
 # --all, because Sphinx cannot see that a change in adm_lib changes a page's numbers.
 book: kernels
@@ -11,6 +12,14 @@ book: kernels
 # The browser tests drive the built pages.
 test: book
 	$(BIN)/pytest
+
+# The library's tests, on the oldest releases that pyproject.toml allows. They need Python 3.11.
+oldest:
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/pip install --quiet uv
+	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct -e ".[rl]"
+	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) pytest nbval jupytext
+	$(OLDEST)/bin/pytest adm_lib tests --ignore tests/book --ignore tests/browser
 
 lab: kernels
 	$(BIN)/jupytext-config set-default-viewer markdown myst

@@ -51,7 +51,7 @@ def bundle(name: str) -> str:
     return "\n".join(sources.values())
 
 
-class Choice(traitlets.TraitType[Any, Any]):
+class Choice(traitlets.TraitType):
     """A piece of state that both Python and the page can set, to one of the values on offer.
 
     ``offer(explorer)`` lists them, the default first. It may depend on the explorer's data
@@ -99,7 +99,7 @@ class Explorer(anywidget.AnyWidget):
 
     _module: ClassVar[str]
 
-    model = traitlets.TraitType[Any, Any]()  # traitlets.Any would let None through unchecked
+    model: Any = traitlets.TraitType()  # traitlets.Any would let None through unchecked
     data = traitlets.Dict(read_only=True).tag(sync=True)
     _kind = traitlets.Unicode().tag(sync=True)
     _style = traitlets.Unicode().tag(sync=True)
