@@ -35,6 +35,7 @@ parts:
       - file: docs/glossary
       - file: docs/problems
       - file: docs/api
+      - file: docs/textbook
       - file: docs/formats
       - file: docs/command_line
       - file: docs/benchmarks/index

@@ -1,4 +1,5 @@
 from . import problems as problems
+from . import textbook as textbook
 from . import views as views
 from . import widgets as widgets
 from .evaluation import evaluate as evaluate

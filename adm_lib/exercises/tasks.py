@@ -10,11 +10,12 @@ from numpy.random import Generator
 
 from ..evaluation import evaluate
 from ..games.equilibria import pure_equilibria
-from ..games.game import expand, plan_game
+from ..games.game import plan_game
 from ..model import POMG
-from ..policies import Plan, from_layers
+from ..policies import Plan
 from ..responses import best_response, regret
 from ..teams.bounds import centralized_value, revealed_value
+from ..textbook import all_plans
 from .cases import Size, random_controller, random_plan, round_model
 
 Arguments = dict[str, Any]
@@ -43,13 +44,6 @@ def _agent_and_horizon(size: Size, rng: Generator) -> Arguments | None:
     if size.states > 1 or (size.length == 3 and max(size.observations) > 2):
         return None
     return {"model": round_model(size, rng), "agent": int(rng.integers(2)), "horizon": size.length}
-
-
-def _all_plans(model: POMG, agent: int, horizon: int) -> list[Plan]:
-    layers = [expand(model, [1, 1])[agent]]
-    while len(layers) < horizon:
-        layers.insert(0, expand(model, [len(layers[0].action)] * 2)[agent])
-    return from_layers(layers)
 
 
 def _plans_and_state(size: Size, rng: Generator) -> Arguments:
@@ -111,7 +105,7 @@ def _response_value(model: POMG, partner: Plan) -> float:
 
 
 TASKS = {
-    "all_plans": Task(_agent_and_horizon, _all_plans, same_items),
+    "all_plans": Task(_agent_and_horizon, all_plans, same_items),
     "plan_value": Task(_plans_and_state, _plan_value),
     "controller_value": Task(_controllers, lambda model, controllers: evaluate(model, controllers)),
     "equilibrium_cells": Task(_payoffs, _equilibrium_cells, same_items),

@@ -58,10 +58,16 @@ def test_table_refuses_a_ragged_row():
         views.table(["a", "b"], [[1]])
 
 
-def test_listing_is_the_source_without_the_docstring():
-    source = views.listing(adm.evaluate).text
-    assert source.startswith("def evaluate(") and '"""' not in source
-    assert source.splitlines()[-1].lstrip().startswith("return")
+def test_a_listing_is_the_source_after_its_public_imports():
+    source = views.listing(adm.textbook.controller_utility, adm.textbook.joint_controller).text
+    assert source.split("\n\n\n")[0].splitlines() == [
+        "import numpy as np",
+        "from collections.abc import Sequence",
+        "from functools import reduce",
+        "from adm_lib import Controller, POMG",
+        "from adm_lib.textbook import controller_chain",
+    ]
+    assert '"""Equation 26.3' in source
 
 
 def test_a_tree_puts_each_subplan_under_its_own_observation():

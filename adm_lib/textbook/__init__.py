@@ -1,0 +1,61 @@
+"""The book's algorithms, written to be read beside their equations. They are slow.
+
+They share no code with the solvers, which are tested against them.
+"""
+
+from .best_response import best_plan, best_response
+from .bounds import forward_search, value_iteration
+from .brute_force import brute_force
+from .controllers import controller_chain, controller_utility, joint_controller
+from .double_oracle import double_oracle
+from .game import payoff_table, pure_equilibria
+from .jesp import jesp
+from .mbdp import mbdp, random_run
+from .model import check_team, joint, step
+from .multiagent_a_star import advance, as_plan, extend_rules, multiagent_a_star
+from .nonlinear_program import controller_gradient, nonlinear_program, own_derivative
+from .plans import all_plans, expand, plan_utility, plan_values
+from .pruning import dominance_program, dynamic_programming, leads, prune
+from .sequence_form import flow_equations, maximin, sequence_form
+from .support_enumeration import choice_values, equilibrium_on, support_enumeration
+
+__all__ = [
+    "advance",
+    "all_plans",
+    "as_plan",
+    "best_plan",
+    "best_response",
+    "brute_force",
+    "check_team",
+    "choice_values",
+    "controller_chain",
+    "controller_gradient",
+    "controller_utility",
+    "dominance_program",
+    "double_oracle",
+    "dynamic_programming",
+    "equilibrium_on",
+    "expand",
+    "extend_rules",
+    "flow_equations",
+    "forward_search",
+    "jesp",
+    "joint",
+    "joint_controller",
+    "leads",
+    "maximin",
+    "mbdp",
+    "multiagent_a_star",
+    "nonlinear_program",
+    "own_derivative",
+    "payoff_table",
+    "plan_utility",
+    "plan_values",
+    "prune",
+    "pure_equilibria",
+    "random_run",
+    "sequence_form",
+    "step",
+    "support_enumeration",
+    "value_iteration",
+]
