@@ -3,20 +3,16 @@
 Run from the repository's root: ``python benchmarks/chapters.py``. It prints a Markdown table.
 """
 
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import adm_lib as adm
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from oracles import all_plans, literal_utility
+from adm_lib import textbook
 
 CAREGIVERS, HIKER = adm.problems.caregivers(), adm.problems.lost_hiker()
 RANDOM = adm.problems.random_model
@@ -29,11 +25,10 @@ def timed(job: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def literal_game(model: adm.POMG, horizon: int) -> np.ndarray:
-    utility = literal_utility(model)
-    plans = [all_plans(model, agent, horizon) for agent in range(model.n_agents)]
-    payoffs = np.empty((len(model.rewards), *map(len, plans)))
+    plans = [textbook.all_plans(model, agent, horizon) for agent in range(model.n_agents)]
+    payoffs = np.empty((model.n_agents, *map(len, plans)))
     for cell, joint in zip(np.ndindex(payoffs.shape[1:]), product(*plans)):
-        payoffs[:, *cell] = utility(joint)
+        payoffs[:, *cell] = textbook.plan_utility(model, joint)
     return payoffs
 
 

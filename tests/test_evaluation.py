@@ -1,17 +1,12 @@
 import math
+from functools import partial
 
 import numpy as np
 import pytest
-from oracles import (
-    literal_controller_utility,
-    literal_utility,
-    random_controllers,
-    random_models,
-    random_plans,
-)
+from samples import random_controllers, random_models, random_plans
 
 import adm_lib as adm
-from adm_lib import bellman
+from adm_lib import bellman, textbook
 
 MODELS = random_models(team=False)
 CAREGIVERS, HIKER = adm.problems.caregivers(), adm.problems.lost_hiker()
@@ -33,7 +28,7 @@ def as_function(model, agent, plan):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_plans_mixtures_and_functions_match_the_literal_recursion(model):
-    rng, utility = np.random.default_rng(0), literal_utility(model)
+    rng, utility = np.random.default_rng(0), partial(textbook.plan_utility, model)
     plans, others = random_plans(model, 4, rng), random_plans(model, 4, rng)
     assert adm.evaluate(model, plans) == pytest.approx(utility(plans))
     functions = [as_function(model, i, plan) for i, plan in enumerate(plans)]
@@ -45,7 +40,7 @@ def test_plans_mixtures_and_functions_match_the_literal_recursion(model):
 @pytest.mark.parametrize("model", MODELS)
 def test_controllers_match_the_literal_system(model, monkeypatch):
     controllers = random_controllers(model, np.random.default_rng(1))
-    expected = literal_controller_utility(model, controllers)
+    expected = textbook.controller_utility(model, controllers)
     assert adm.evaluate(model, controllers) == pytest.approx(expected)
     assert adm.evaluate(model, controllers, 500) == pytest.approx(expected, abs=1e-8)
     monkeypatch.setattr(bellman, "DIRECT_SOLVE", 0)

@@ -9,15 +9,15 @@ import threading
 import time
 import tracemalloc
 import warnings
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pytest
-from oracles import all_plans, literal_utility
 from scipy import sparse
 
 import adm_lib as adm
-from adm_lib import responses
+from adm_lib import responses, textbook
 from adm_lib.problems import lost_hiker, patrol, random_model
 
 HIKER = lost_hiker()
@@ -63,7 +63,10 @@ def changed(change, seed, team):
 
 
 def literal_table(model):
-    plans, utility = [all_plans(model, agent, 2) for agent in range(2)], literal_utility(model)
+    plans, utility = (
+        [textbook.all_plans(model, agent, 2) for agent in range(2)],
+        partial(textbook.plan_utility, model),
+    )
     return plans, np.array([[utility((p, q)) for q in plans[1]] for p in plans[0]]).T.swapaxes(1, 2)
 
 

@@ -3,7 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
-from oracles import random_models, random_plans
+from samples import random_models, random_plans
 
 import adm_lib as adm
 from adm_lib.policies import from_layers, to_layers

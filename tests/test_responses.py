@@ -1,17 +1,24 @@
+from functools import partial
+
 import numpy as np
 import pytest
-from oracles import all_plans, literal_utility, random_controllers, random_models, random_plans
+from samples import random_controllers, random_models, random_plans
 
 import adm_lib as adm
+from adm_lib import textbook
 
 
 @pytest.mark.parametrize("model", random_models(team=False))
 @pytest.mark.parametrize("horizon", [1, 2])
 def test_no_listed_plan_does_better(model, horizon):
-    plans, utility = random_plans(model, horizon, np.random.default_rng(0)), literal_utility(model)
+    plans, utility = (
+        random_plans(model, horizon, np.random.default_rng(0)),
+        partial(textbook.plan_utility, model),
+    )
     for i in range(model.n_agents):
         earns = {
-            p: utility([*plans[:i], p, *plans[i + 1 :]])[i] for p in all_plans(model, i, horizon)
+            p: utility([*plans[:i], p, *plans[i + 1 :]])[i]
+            for p in textbook.all_plans(model, i, horizon)
         }
         response = adm.best_response(model, plans, i)
         assert response.value == pytest.approx(max(earns.values()), abs=1e-12)

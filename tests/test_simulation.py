@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from oracles import random_controllers, random_models
+from samples import random_controllers, random_models
 
 import adm_lib as adm
 

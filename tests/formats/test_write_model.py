@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 from formats.model_samples import assert_same
-from oracles import random_models
+from samples import random_models
 
 import adm_lib as adm
 

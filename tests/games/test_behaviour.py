@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from oracles import random_models, random_plans
+from samples import random_models, random_plans
 
 import adm_lib as adm
 

@@ -1,12 +1,13 @@
+from functools import partial
 from itertools import product
 
 import highspy
 import numpy as np
 import pytest
-from oracles import literal_utility, random_models
-from scipy.optimize import linprog
+from samples import random_models
 
 import adm_lib as adm
+from adm_lib import textbook
 
 CAREGIVERS, HIKER = adm.problems.caregivers(), adm.problems.lost_hiker()
 PURE_PAYOFFS = {
@@ -66,18 +67,12 @@ def test_threats_are_equilibria_that_pruning_loses(first, second, payoffs):
     assert payoffs not in PURE_PAYOFFS[5]
 
 
-def literal_margin(values, plan, rivals):
-    """Equation 26.6 with every rival and situation at once."""
-    lead = np.array([values[plan] - values[rival] for rival in rivals])
-    n, m = lead.shape
-    A_ub, bounds = np.c_[-lead, np.ones(n)], [(0, None)] * m + [(None, None)]
-    return -linprog([0] * m + [-1], A_ub, np.zeros(n), [[1] * m + [0]], [1], bounds).fun
-
-
 @pytest.mark.parametrize("ties", ["keep", "drop"])
 @pytest.mark.parametrize("model", random_models(team=False))
 def test_every_verdict_comes_with_a_valid_proof(model, ties):
-    from_state = [literal_utility(model.replace(start=state)) for state in model.states]
+    from_state = [
+        partial(textbook.plan_utility, model.replace(start=state)) for state in model.states
+    ]
     needed = -1e-9 if ties == "keep" else 1e-9
     for step in adm.dynamic_programming(model, 2, ties).steps:
         alive = list(step.candidates)
@@ -99,7 +94,8 @@ def test_every_verdict_comes_with_a_valid_proof(model, ties):
                 assert b.sum() == pytest.approx(1)
                 assert all(b @ (values[plan] - values[rival]) >= needed for rival in rivals)
                 if rivals and turn is step.rounds[-1]:
-                    assert literal_margin(values, plan, rivals) >= needed
+                    leads = np.array([values[plan] - values[rival] for rival in rivals])
+                    assert textbook.dominance_program(leads)[0] >= needed
             alive[i] = list(turn.kept)
         assert tuple(alive) == step.survivors
 

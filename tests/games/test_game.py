@@ -1,8 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
-from oracles import all_plans, literal_controller_utility, literal_utility, random_models
+from samples import random_models
 
 import adm_lib as adm
+from adm_lib import textbook
 from adm_lib.backup import backup, final_values
 from adm_lib.policies import to_layers
 from adm_lib.teams.jesp import random_plan
@@ -19,8 +22,10 @@ def sampled_cells(game, count):
 @pytest.mark.parametrize("model", random_models(team=False))
 def test_the_table_matches_the_literal_recursion(model):
     horizon = 2 if max(model.observation_counts) > 2 else 3
-    game, utility = adm.plan_game(model, horizon), literal_utility(model)
-    assert list(game.plans) == [all_plans(model, i, horizon) for i in range(model.n_agents)]
+    game, utility = adm.plan_game(model, horizon), partial(textbook.plan_utility, model)
+    assert list(game.plans) == [
+        textbook.all_plans(model, i, horizon) for i in range(model.n_agents)
+    ]
     for plans, payoffs in sampled_cells(game, 20):
         assert payoffs == pytest.approx(utility(plans))
 
@@ -41,7 +46,7 @@ def test_backup_takes_sparse_models_and_nodes_in_any_order():
 @pytest.mark.parametrize("model", random_models(team=False, seeds=1)[::2])
 def test_the_controller_table_matches_the_literal_system(model):
     for controllers, payoffs in sampled_cells(adm.controller_game(model, 2), 3):
-        assert payoffs == pytest.approx(literal_controller_utility(model, controllers))
+        assert payoffs == pytest.approx(textbook.controller_utility(model, controllers))
 
 
 def test_counts():

@@ -2,7 +2,7 @@ import sys
 
 import numpy as np
 import pytest
-from oracles import random_models
+from samples import random_models
 
 import adm_lib as adm
 

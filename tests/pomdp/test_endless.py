@@ -3,10 +3,11 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from oracles import literal_controller_utility, random_controllers, random_models
+from samples import random_controllers, random_models
 from scipy.optimize import linprog
 
 import adm_lib as adm
+from adm_lib import textbook
 from adm_lib.machines import machines_for
 from adm_lib.pomdp import endless
 from adm_lib.pomdp.interpolation import fit_weights
@@ -48,7 +49,7 @@ def test_bounds_bracket_a_long_exact_response(model):
         assert bounds.lower <= finite + tail
     assert bounds.upper - bounds.lower <= 1e-5
     controller = adm.Controller.deterministic(*bounds.graph, model.action_counts[agent])
-    earned = literal_controller_utility(model, [*others[:-1], controller])[agent]
+    earned = textbook.controller_utility(model, [*others[:-1], controller])[agent]
     assert bounds.lower - 1e-12 <= earned <= bounds.upper + 1e-12
 
 

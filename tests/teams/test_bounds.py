@@ -1,11 +1,11 @@
 import math
 from itertools import islice, pairwise
 
-import numpy as np
 import pytest
-from oracles import random_models
+from samples import random_models
 
 import adm_lib as adm
+from adm_lib import textbook
 from adm_lib.teams.bounds import revealed_steps
 from adm_lib.teams.pooling import pooled_steps
 from adm_lib.teams.proof import block_steps
@@ -14,17 +14,10 @@ HIKER = adm.problems.lost_hiker()
 TEAMS = random_models(team=True, seeds=3)
 
 
-def literal_revealed(model, steps):
-    T, U = model.T.reshape(model.n_states, -1, model.n_states), np.zeros(model.n_states)
-    for _ in range(steps):
-        U = (model.rewards[0] + model.discount * T @ U).max(axis=1)
-    return model.start @ U
-
-
 @pytest.mark.parametrize("model", TEAMS)
 @pytest.mark.parametrize(("horizon", "steps"), [(1, 1), (7, 7), (300, 300), (math.inf, 700)])
 def test_value_iteration_may_stop_anywhere(model, horizon, steps):
-    exact = literal_revealed(model, steps)
+    exact = model.start @ textbook.value_iteration(model, steps)
     assert adm.revealed_value(model, horizon) == pytest.approx(exact, abs=1e-9)
     assert min(revealed_steps(model, horizon)) >= exact - 1e-9
 

@@ -1,12 +1,14 @@
 from collections import Counter
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pytest
-from oracles import all_plans, literal_utility, random_models
+from samples import random_models
 from scipy.optimize import approx_fprime
 
 import adm_lib as adm
+from adm_lib import textbook
 from adm_lib.games.equilibria import pure_equilibrium_mask
 from adm_lib.teams.controllers import _Program, local_optima
 from adm_lib.teams.jesp import jesp_steps, random_plan
@@ -17,8 +19,8 @@ MODELS = random_models(team=True)
 
 @pytest.mark.parametrize("model", MODELS)
 def test_exact_methods_match_a_literal_search(model):
-    utility = literal_utility(model)
-    plans = [all_plans(model, agent, 2) for agent in range(model.n_agents)]
+    utility = partial(textbook.plan_utility, model)
+    plans = [textbook.all_plans(model, agent, 2) for agent in range(model.n_agents)]
     cells = np.ndindex(*map(len, plans))
     best = max(utility([own[k] for own, k in zip(plans, cell)])[0] for cell in cells)
     for solution in (adm.brute_force(model, 2), adm.optimum_by_pruning(model, 2)):
@@ -50,7 +52,7 @@ def test_jesp_climbs_to_an_equilibrium(model):
     start = [random_plan(model, agent, 3, rng=agent) for agent in range(model.n_agents)]
     steps = list(jesp_steps(model, start))
     assert all(before.value < after.value for before, after in pairwise(steps))
-    assert steps[-1].value == pytest.approx(literal_utility(model)(steps[-1].plans)[0])
+    assert steps[-1].value == pytest.approx(textbook.plan_utility(model, steps[-1].plans)[0])
     assert adm.regret(model, steps[-1].plans).max() < 1e-9
     assert list(jesp_steps(model, steps[-1].plans))[1:] == []
     assert adm.jesp(model, 3, 2, rng=5) == adm.jesp(model, 3, 2, rng=5)

@@ -4,9 +4,10 @@ from itertools import product
 
 import numpy as np
 import pytest
-from oracles import literal_utility, random_models
+from samples import random_models
 
 import adm_lib as adm
+from adm_lib import textbook
 from adm_lib.policies import levels
 from adm_lib.teams.beliefs import guide_values, sample_beliefs
 from adm_lib.teams.mbdp import _alpha_vector, _build, keep_in_turn
@@ -56,7 +57,9 @@ def test_a_forbidden_action_spoils_nothing(beliefs, listed, monkeypatch):
     for seed in range(3):
         found, expected = (adm.mbdp(m, 10, rng=seed, beliefs=beliefs) for m in (huge, mild))
         assert found.value == pytest.approx(expected.value, abs=1e-9)
-        assert found.value == pytest.approx(literal_utility(huge)(found.policies)[0], abs=1e-12)
+        assert found.value == pytest.approx(
+            textbook.plan_utility(huge, found.policies)[0], abs=1e-12
+        )
         assert not listed or found.value == pytest.approx(25.230140)
 
 
@@ -65,7 +68,7 @@ def test_a_forbidden_action_spoils_nothing(beliefs, listed, monkeypatch):
 def test_the_value_is_that_of_the_plans(model, listed, monkeypatch):
     monkeypatch.setattr(MBDP, "MAX_LISTED", listed)
     found = adm.mbdp(model, 4, rng=0, beliefs="guided")
-    assert found.value == pytest.approx(literal_utility(model)(found.policies)[0])
+    assert found.value == pytest.approx(textbook.plan_utility(model, found.policies)[0])
     assert found.value <= found.upper_bound and not found.optimal
 
 

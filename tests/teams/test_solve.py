@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from formats.model_samples import benchmark
-from oracles import random_models
+from samples import random_models
 
 import adm_lib as adm
 from adm_lib.teams.solve import solve_steps

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from oracles import random_controllers, random_models, random_plans
+from samples import random_controllers, random_models, random_plans
 
 import adm_lib as adm
 from adm_lib import textbook

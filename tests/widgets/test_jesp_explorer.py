@@ -1,8 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
-from oracles import all_plans, literal_utility, random_models
+from samples import random_models
 
 import adm_lib as adm
+from adm_lib import textbook
 from adm_lib.problems import caregivers, lost_hiker, random_model
 from adm_lib.teams.jesp import jesp_steps
 from adm_lib.widgets import JespExplorer
@@ -12,9 +15,9 @@ MODELS = [lost_hiker(), *[m for m in random_models(True) if m.n_agents == 2][1::
 
 @pytest.mark.parametrize("model", MODELS)
 def test_paths_are_the_librarys_and_end_where_nobody_can_improve(model):
-    data, utility = JespExplorer(model).data, literal_utility(model)
+    data, utility = JespExplorer(model).data, partial(textbook.plan_utility, model)
     values = np.array(data["values"])
-    plans = [all_plans(model, agent, 2) for agent in range(2)]
+    plans = [textbook.all_plans(model, agent, 2) for agent in range(2)]
     for i, j in list(np.ndindex(values.shape))[::7]:
         start = [plans[0][i], plans[1][j]]
         assert values[i, j] == pytest.approx(utility(start)[0], abs=1e-4)

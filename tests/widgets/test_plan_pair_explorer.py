@@ -1,10 +1,12 @@
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pytest
-from oracles import literal_utility, random_models
+from samples import random_models
 
 import adm_lib as adm
+from adm_lib import textbook
 from adm_lib.problems import caregivers, lost_hiker, random_model
 from adm_lib.widgets import PlanPairExplorer
 
@@ -40,7 +42,7 @@ def possible_nodes(model, plans):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_every_cell_agrees_with_the_equations_and_the_full_game(model):
-    utility = literal_utility(model)
+    utility = partial(textbook.plan_utility, model)
     for game in PlanPairExplorer(model).data["games"]:
         for (i, j), plans in cells(model, game, 8):
             payoffs, gains, masks = (

@@ -2,7 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from oracles import random_models
+from samples import random_models
 
 import adm_lib as adm
 from adm_lib.problems import caregivers, lost_hiker, random_model

@@ -1,11 +1,13 @@
 import math
 from collections import deque
+from functools import partial
 
 import numpy as np
 import pytest
-from oracles import literal_controller_utility, literal_utility, random_models
+from samples import random_models
 
 import adm_lib as adm
+from adm_lib import textbook
 from adm_lib.teams.deadline import Deadline
 from adm_lib.teams.local import graphs
 from adm_lib.teams.local.climbing import Climber
@@ -21,7 +23,7 @@ def best_found(model, horizon, restarts, seed=0):
 
 @pytest.mark.parametrize("model", TEAMS)
 def test_every_value_is_that_of_equation_26_1(model):
-    utility = literal_utility(model)
+    utility = partial(textbook.plan_utility, model)
     for found in filter(
         None, [constant_policy(model, 4), *local_steps(model, 4, 0, 1, Deadline())]
     ):
@@ -35,7 +37,7 @@ def test_both_kinds_of_loop_have_their_exact_value(model):
     for found in (constant_policy(model, math.inf), *map(run.exact, run.loops.values())):
         assert found.value == pytest.approx(adm.evaluate(model, found.policies), abs=1e-9)
         if math.prod(len(controller.psi) for controller in found.policies) <= 6:
-            literal = literal_controller_utility(model, found.policies)[0]
+            literal = textbook.controller_utility(model, found.policies)[0]
             assert found.value == pytest.approx(literal, abs=1e-9)
 
 

@@ -1,0 +1,46 @@
+"""Random models and policies for the tests to try."""
+
+import numpy as np
+
+import adm_lib as adm
+
+SHAPES = {
+    "two agents": (3, (2, 2), (2, 2)),
+    "unequal agents": (2, (3, 2), (2, 3)),
+    "three agents": (2, (2, 1, 2), (2, 2, 1)),
+    "one agent": (3, (3,), (2,)),
+    "one state": (1, (2, 2), (1, 2)),
+}
+
+
+def random_models(team, seeds=4):
+    """Each shape, with and without ties and impossible observations."""
+    return [
+        adm.problems.random_model(
+            *shape,
+            team=team,
+            sparsity=0.5 * (seed % 2),
+            ties=seed % 4 >= 2,
+            discount=(0.9, 0.5, 0.95)[seed % 3],
+            rng=[seed, n],
+        )
+        for n, shape in enumerate(SHAPES.values())
+        for seed in range(seeds)
+    ]
+
+
+def random_plans(model, horizon, rng):
+    def grow(agent, steps):
+        branches = model.observation_counts[agent] if steps > 1 else 0
+        action = rng.integers(model.action_counts[agent])
+        return adm.Plan(action, [grow(agent, steps - 1) for _ in range(branches)])
+
+    return [grow(agent, horizon) for agent in range(model.n_agents)]
+
+
+def random_controllers(model, rng):
+    sizes = zip(rng.integers(1, 4, model.n_agents), model.action_counts, model.observation_counts)
+    return [
+        adm.Controller(rng.dirichlet(np.ones(A), N), rng.dirichlet(np.ones(N), (N, A, O)))
+        for N, A, O in sizes
+    ]
