@@ -4,7 +4,7 @@ The chain's states are *cells*. An array of cells has one column per cell, and i
 agent's node and then the state of the world. Cells are listed only as they are needed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -12,12 +12,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from .machines import Lotteries, Machine, distinct
+from .machines import MAX_BRANCHES, Branches, Histories, Lotteries, Machine, distinct
 from .model import POMG
 from .validation import Floats, Ints, check_size
 
 MAX_ENDLESS_CELLS = 1_000_000
 MAX_STEP_NUMBERS = 80_000_000
+MAX_FUNCTION_NUMBERS = 125_000_000  # all that a step holds at once, when it follows a function
+BATCH = 1_000_000  # pairs of cell and joint action listed at a time
 
 _worlds: WeakKeyDictionary[POMG, tuple[Lotteries, Lotteries]] = WeakKeyDictionary()
 
@@ -80,19 +82,18 @@ class Step:
 
     def __init__(self, model: POMG, machines: Sequence[Machine], cells: Ints) -> None:
         self.model, self.machines, self.cells = model, machines, cells
-        cell = np.arange(cells.shape[1])
-        action, chance = np.zeros_like(cell), np.ones(len(cell))
-        for machine, nodes, count in zip(machines, cells, model.action_counts):
-            parent, own, probability = machine.act(nodes[cell])
-            cell, action = cell[parent], action[parent] * count + own
-            chance = chance[parent] * probability
-        self._cell, self._action, self._chance = cell, action, chance
+        self._growing = any(isinstance(machine, Histories) for machine in machines)
+        self._batch = max(BATCH // model.n_joint_actions, 1024)
+        self._only = self._choose(0) if cells.shape[1] <= self._batch else None
 
-    @property
+    @cached_property
     def rewards(self) -> Floats:
         """The expected ``[reward, cell]``."""
-        earned = self.model.rewards[:, self.cells[-1, self._cell], self._action] * self._chance
-        return np.array([np.bincount(self._cell, row) for row in earned])
+        parts = []
+        for cell, action, chance in self._choices(5 * MAX_BRANCHES):
+            earned = self.model.rewards[:, self.cells[-1, cell], action] * chance
+            parts.append([np.bincount(cell - cell[0], row) for row in earned])
+        return np.concatenate(parts, axis=1)
 
     @property
     def move(self) -> Links:
@@ -117,27 +118,61 @@ class Step:
         """The cells that can come next."""
         return self._observed[1]
 
+    def _choose(self, first: int) -> tuple[Ints, Ints, Floats]:
+        """For one batch of cells: each cell, a joint action that it may take, and the chance."""
+        cell = np.arange(first, min(first + self._batch, self.cells.shape[1]))
+        action, chance = np.zeros_like(cell), np.ones(len(cell))
+        for machine, nodes, count in zip(self.machines, self.cells, self.model.action_counts):
+            parent, own, probability = machine.act(nodes[cell])
+            cell, action = cell[parent], action[parent] * count + own
+            chance = chance[parent] * probability
+        return cell, action, chance
+
+    def _choices(self, limit: float) -> Iterator[tuple[Ints, Ints, Floats]]:
+        listed = 0
+        for first in range(0, self.cells.shape[1], self._batch):
+            batch = self._only or self._choose(first)
+            _check_step(listed := listed + len(batch[0]), limit)
+            yield batch
+
+    def _branch(self, lotteries: Lotteries, rows: Ints, width: int, held: int) -> Branches:
+        """A function's cells multiply at every step, so refuse before the memory is taken."""
+        if self._growing:
+            _check_step(lotteries.outcomes(rows) * width + held, MAX_FUNCTION_NUMBERS)
+        return lotteries.branch(rows)
+
     @cached_property
     def _moved(self) -> tuple[Links, Ints, Ints, Ints]:
-        cell, action = self._cell, self._action
+        limit = MAX_FUNCTION_NUMBERS / 13 if self._growing else MAX_BRANCHES
+        cell, action, chance = self._only or map(np.concatenate, zip(*self._choices(limit)))
         situation = distinct([*self.cells[:-1, cell], action])[1]
         rows = self.cells[-1, cell] * self.model.n_joint_actions + action
-        parent, state, probability = world(self.model)[0].branch(rows)
-        first, landing = distinct([situation[parent], state])
-        shape = (self.cells.shape[1], len(first))
-        links = Links(cell[parent], landing, self._chance[parent] * probability, shape)
-        return links, self.cells[:-1, cell[parent[first]]], action[parent[first]], state[first]
+        parent, state, probability = self._branch(world(self.model)[0], rows, 8, 5 * len(rows))
+        del rows
+        probability *= chance[parent]
+        del chance
+        situation = situation[parent]
+        first, landing = distinct([situation, state])
+        del situation
+        state, action, cell = state[first], action[parent[first]], cell[parent]
+        links = Links(cell, landing, probability, (self.cells.shape[1], len(first)))
+        return links, self.cells[:-1, cell[first]], action, state
 
     @cached_property
     def _observed(self) -> tuple[list[Links], Ints]:
-        model, (_, nodes, action, state) = self.model, self._moved
-        source, observation, chance = world(model)[1].branch(action * model.n_states + state)
-        _check_step(len(source) * (3 * model.n_agents + 1))
-        actions = np.unravel_index(action[source], model.action_counts)
-        seen = np.unravel_index(observation, model.observation_counts)
+        model, (move, nodes, action, state) = self.model, self._moved
+        width, held = 3 * model.n_agents + 1, 3 * len(move.source) + nodes.size + 2 * len(state)
+        rows = action * model.n_states + state
+        source, observation, chance = self._branch(world(model)[1], rows, width + 9, held)
+        _check_step(len(source) * width)
         # Each agent's (node, action, observation) gives way in turn to its next node.
-        waiting = [row for own in zip(nodes[:, source], actions, seen) for row in own]
-        table, links, size = [*waiting, state[source]], [], len(state)
+        table, links, size = [state[source]], [], len(state)
+        for own, A, O in zip(
+            nodes[::-1], model.action_counts[::-1], model.observation_counts[::-1]
+        ):
+            table[:0] = own[source], (action % A)[source], observation % O
+            action, observation = action // A, observation // O
+        del rows, action, observation
         for agent, machine in enumerate(self.machines):
             parent, node, probability = machine.update(*table[agent : agent + 3])
             del table[agent : agent + 3]
@@ -146,6 +181,7 @@ class Step:
                 table = [row[parent] for row in table]
                 source, chance = source[parent], chance[parent] * probability
             table.insert(agent, node)
+            del parent, node, probability
             if branched or agent == model.n_agents - 1:  # merge, or the branchings would multiply
                 first, target = distinct(table)
                 links.append(Links(source, target, chance, (size, len(first))))
@@ -189,6 +225,6 @@ def check_endless(cells: int) -> None:
     check_size(cells, "Following these controllers for ever", advice, MAX_ENDLESS_CELLS)
 
 
-def _check_step(size: int) -> None:
+def _check_step(size: int, limit: float = MAX_STEP_NUMBERS) -> None:
     advice = "Use a shorter horizon or smaller policies."
-    check_size(size, "One step of these policies", advice, MAX_STEP_NUMBERS)
+    check_size(size, "One step of these policies", advice, limit)

@@ -15,11 +15,12 @@ import numpy as np
 
 from .model import POMG, require_discount, require_model
 from .policies import Controller, History, Plan, check_plans, check_policy, levels
+from .purity import Watched
 from .validation import Floats, Ints, as_distributions, as_floats, check_horizon, check_size
 
 MAX_BRANCHES = 20_000_000
 MAX_HISTORY_NUMBERS = 80_000_000
-HISTORY_OVERHEAD = 50  # numbers that a history takes up, besides one for each step
+HISTORY_OVERHEAD = 50  # what asking about a history costs, besides one for each step
 
 
 class Branches(NamedTuple):
@@ -49,6 +50,10 @@ class Lotteries(NamedTuple):
         """Lotteries with one outcome each."""
         outcomes = np.ravel(outcomes)
         return cls(np.arange(len(outcomes) + 1), outcomes, np.ones(len(outcomes)))
+
+    def outcomes(self, rows: Ints) -> int:
+        """How many outcomes the given rows have in all."""
+        return int((self.indptr[rows + 1] - self.indptr[rows]).sum())
 
     def branch(self, rows: Ints) -> Branches:
         """List the outcomes of the given rows."""
@@ -100,39 +105,63 @@ class Table:
 
 
 class Histories:
-    """A function of the agent's own history, called once for each history that can occur."""
+    """A function of the agent's own history, whose nodes are the histories that can occur.
 
-    def __init__(self, function: Callable, agent: int, n_actions: int) -> None:
-        self.function, self.agent, self.n_actions = function, agent, n_actions
+    A node is kept as one number, its ``key``, which spells its parent, action and observation.
+    """
+
+    def __init__(self, function: Callable, agent: int, shape: tuple[int, int], horizon: float):
+        self.function, self.agent, self.horizon = Watched(function, agent), agent, horizon
+        self.n_actions, self.n_observations = shape
+        self.steps = list(np.ndindex(shape))
         self.start = Lotteries.certain(0)
-        self.histories: list[History] = [()]
-        self.successors: dict[tuple, int] = {}
-        self.psi: list[Floats] = []
+        self.keys, self.order = np.array([-1]), np.array([0])  # `order` sorts the keys
+        self.psi = np.zeros((0, self.n_actions))
+        self.latest: list[History] = []  # those of the last nodes in `psi`
         self.size = 0
 
     def act(self, nodes: Ints) -> Branches:
-        asked = self.histories[len(self.psi) :]
-        if asked:
-            self.psi.extend(
-                as_distributions(
-                    np.array([self._ask(history) for history in asked]),
-                    lambda n: f"agent {self.agent}'s probabilities after the history {asked[n]}",
-                )
-            )
-        used, rows = np.unique(nodes, return_inverse=True)
-        return Lotteries.of(np.array([self.psi[node] for node in used])).branch(rows)
+        if len(self.psi) < len(self.keys):
+            self._answer_new()
+        first, rows = distinct([nodes])
+        return Lotteries.of(self.psi[nodes[first]]).branch(rows)
 
     def update(self, nodes: Ints, actions: Ints, observations: Ints) -> Branches:
-        first, rows = distinct([nodes, actions, observations])
-        steps = list(zip(*(part[first].tolist() for part in (nodes, actions, observations))))
-        new = [step for step in steps if step not in self.successors]
-        self.size += len(new) * (len(self.histories[-1]) + self.n_actions + HISTORY_OVERHEAD)
+        keys = (nodes * self.n_actions + actions) * self.n_observations + observations
+        first, rows = distinct([keys])
+        keys = keys[first]
+        place = self.keys.searchsorted(keys, side="right", sorter=self.order)
+        found = self.order[place - 1]
+        new = np.flatnonzero(self.keys[found] != keys)
+        depth = len(self._history(int(nodes[0])))
+        self.size += len(new) * (depth + self.n_actions + HISTORY_OVERHEAD)
         what = f"Following agent {self.agent}'s function through its histories"
         check_size(self.size, what, "Use a shorter horizon or fewer runs.", MAX_HISTORY_NUMBERS)
-        for step in new:
-            self.successors[step] = len(self.histories)
-            self.histories.append((*self.histories[step[0]], step[1:]))
-        return Lotteries.certain([self.successors[step] for step in steps]).branch(rows)
+        found[new] = len(self.keys) + np.arange(len(new))
+        self.keys = np.append(self.keys, keys[new])
+        self.order = np.insert(self.order, place[new], found[new])
+        return Lotteries.certain(found).branch(rows)
+
+    def _answer_new(self) -> None:
+        asked = [self._history(node) for node in range(len(self.psi), len(self.keys))]
+        answers = as_distributions(
+            np.fromiter(map(self._ask, asked), np.dtype((float, (self.n_actions,))), len(asked)),
+            lambda n: f"agent {self.agent}'s probabilities after the history {asked[n]}",
+        )
+        self.psi, self.latest = np.concatenate([self.psi, answers]), asked
+        if len(asked[-1]) + 1 == self.horizon:
+            self.latest = []
+            self.function.audit(self.keys // len(self.steps), self._last_step, self.psi)
+
+    def _history(self, node: int) -> History:
+        steps, first = [], len(self.psi) - len(self.latest)
+        while node and not first <= node < len(self.psi):
+            node, step = divmod(self.keys.item(node), len(self.steps))
+            steps.append(self.steps[step])
+        return (self.latest[node - first] if node else ()) + tuple(reversed(steps))
+
+    def _last_step(self, node: int) -> tuple:
+        return self.steps[self.keys.item(node) % len(self.steps)]
 
     def _ask(self, history: History) -> Floats:
         answer = as_floats(self.function(history), f"the answer of agent {self.agent}'s function")
@@ -153,9 +182,16 @@ def distinct(columns: Sequence[Ints] | Ints) -> tuple[Ints, Ints]:
         if size * span > 2**62:
             key, size = np.unique(key, return_inverse=True)[1], len(key)
         if span > 1:
-            key, size = key * span + (column - low), size * span
+            key *= span
+            key += column - low
+            size *= span
     if size > 8 * len(key) + 1024:
-        return np.unique(key, return_index=True, return_inverse=True)[1:]
+        order = key.argsort(kind="stable")  # as np.unique does, in half of its memory
+        key = key[order]
+        new = np.append(True, key[1:] != key[:-1])
+        key[order] = new.cumsum()
+        key -= 1
+        return order[new], key
     example = np.full(size, -1)  # few possible keys: no need to sort
     example[key] = np.arange(len(key))
     seen = example >= 0
@@ -174,27 +210,29 @@ def machines_for(
         raise ValueError(f"policies must be a list, one per agent; got a {type(policies).__name__}")
     if len(policies) != model.n_agents:
         raise ValueError(f"expected {model.n_agents} policies, one per agent; got {len(policies)}")
-    machines: list[Machine] = []
+    tables: dict[int, Machine] = {}
     lengths: set[int] = set()
     for agent, policy in enumerate(policies):
         A, O = model.action_counts[agent], model.observation_counts[agent]
         if policy is None and agent == vacant:
             policy = Controller.deterministic([0], [[0] * O], A)
         if callable(policy):
-            machines.append(Histories(policy, agent, A))
             continue
         members, start = _mixture(agent, policy)
         if isinstance(members[0], Plan):
             lengths.update(plan.horizon for plan in members)
-            machines.append(_plan_table(model, agent, members, start))
+            tables[agent] = _plan_table(model, agent, members, start)
         else:
-            machines.append(_controller_table(model, agent, members, start))
+            tables[agent] = _controller_table(model, agent, members, start)
     horizon = _agreed_horizon(horizon, lengths)
     if horizon == math.inf:
         if any(map(callable, policies)):
             raise ValueError("a policy given as a function needs a finite horizon")
         require_discount(model)
-    return machines, horizon
+    shapes = enumerate(zip(model.action_counts, model.observation_counts))
+    return [
+        tables.get(i) or Histories(policies[i], i, shape, horizon) for i, shape in shapes
+    ], horizon
 
 
 def _agreed_horizon(horizon: float | None, lengths: set[int]) -> float:
