@@ -17,8 +17,9 @@ def progress(steps: Iterable | None = None, label: str = "", **options: Any) -> 
     A file or a pipe gets a plain line every ten seconds instead. Setting the environment variable
     ``TQDM_DISABLE=1`` turns both off.
     """
-    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-    if in_notebook or (sys.stderr and sys.stderr.isatty()):
+    if sys.stderr is None:  # as under pythonw on Windows
+        return tqdm(steps, disable=True)
+    if sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel"):
         return tqdm(steps, desc=label, delay=2, leave=False, **options)
     pace = {"delay": LOG_SECONDS, "mininterval": LOG_SECONDS}
     return _Lines(steps, desc=label, leave=False, ncols=0, **pace | options)

@@ -31,7 +31,7 @@ def shown(monkeypatch):
         for _ in progress(range(3), "Outer"):
             for _ in progress(range(20), "Inner"):
                 pass
-        return stream.getvalue()
+        return stream and stream.getvalue()
 
     return shown
 
@@ -46,6 +46,11 @@ def test_a_log_gets_plain_lines(shown):
 @pytest.mark.parametrize("screen", [Terminal, Notebook])
 def test_a_screen_gets_a_bar(shown, screen):
     assert "\rOuter: 100%|" in shown(screen())
+
+
+def test_work_goes_on_with_no_standard_error(shown, capsys):
+    shown(None)
+    assert capsys.readouterr().out == ""
 
 
 @pytest.mark.parametrize(("switch", "lines"), [({}, True), ({"TQDM_DISABLE": "1"}, False)])
