@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import product
 from typing import Any, Self
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from .display import Displayed
-from .scales import Scale
+from .rounding import Rounding, reward_sizes, rewards_agree
 from .tabulation import tabulate
 from .validation import (
     Floats,
@@ -46,7 +46,8 @@ class POMG(Displayed):
     discount : float
         From 0 to 1.
     start : array, state label or ``{state label: probability}``, optional
-        The initial distribution, uniform by default.
+        The initial distribution, uniform by default. A tuple that is a state's label means that
+        state; a list is always probabilities.
     states, actions, observations : lists of labels, optional
         For actions and observations, one list per agent.
     symbols : lists of labels, optional
@@ -76,7 +77,7 @@ class POMG(Displayed):
         O: ArrayLike,
         R: ArrayLike,
         discount: float,
-        start: ArrayLike | str | Mapping | None = None,
+        start: ArrayLike | Hashable | Mapping = None,
         *,
         states: Sequence | None = None,
         actions: Sequence[Sequence] | None = None,
@@ -113,7 +114,7 @@ class POMG(Displayed):
         observation: Callable,
         reward: Callable,
         discount: float,
-        start: ArrayLike | str | Mapping | None = None,
+        start: ArrayLike | Hashable | Mapping = None,
         symbols: Sequence[Sequence] | None = None,
     ) -> Self:
         """Build a model from labels and three functions of them.
@@ -192,13 +193,36 @@ class POMG(Displayed):
         return agent if self._agent_axes else 0
 
     def tolerance(self, horizon: float, agent: int = 0) -> float:
-        """The gap below which two of an agent's utilities count as tied, at any reward scale."""
-        steps = horizon if self.discount == 1 else min(horizon, 1 / (1 - self.discount))
-        return self._scales[self.channel(agent)].tolerance(steps)
+        """The most that rounding can put between any two of an agent's utilities that are equal.
+
+        It allows for a policy that collects the largest reward at every step, so one huge penalty
+        makes it wide. The solvers do not use it: they bound each utility's own error.
+        """
+        rounding = Rounding.of(self, horizon, agent, merges=1)
+        largest = np.abs(self.rewards[self.channel(agent)]).max()
+        return float(2 * rounding.error(rounding.steps * largest))
 
     @cached_property
-    def _scales(self) -> list[Scale]:
-        return list(map(Scale.of, self.rewards))
+    def _reward_sizes(self) -> list[tuple[float, float]]:
+        return list(map(reward_sizes, self.rewards))
+
+    @property
+    def _mixed_signs(self) -> bool:
+        """Whether an agent has gains and losses. If not, a utility's magnitude is just its size."""
+        return any(own.min() < 0 < own.max() for own in self.rewards)
+
+    @cached_property
+    def _measured(self) -> Self:
+        """For sums that also give magnitudes: ``rewards`` is followed by its absolute values."""
+        return self._with_rewards(np.concatenate([self.rewards, np.abs(self.rewards)]))
+
+    def _with_rewards(self, rewards: Floats) -> Self:
+        """An unchecked copy for the solvers' own use, in which only ``rewards`` differs."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), rewards=rewards)
+        for stale in ("R", "_measured", "_reward_sizes"):
+            vars(copy).pop(stale, None)
+        return copy
 
     def __setattr__(self, name: str, value: Any) -> None:
         if "_frozen" in vars(self):
@@ -249,8 +273,9 @@ class POMG(Displayed):
     def _checked_start(self, start: Any) -> Floats:
         if start is None:
             start = np.full(self.n_states, 1 / self.n_states)
-        elif isinstance(start, str | Mapping):
-            named = {start: 1} if isinstance(start, str) else {str(s): start[s] for s in start}
+        elif isinstance(start, Mapping) or _is_label(start, self.states):
+            named = start if isinstance(start, Mapping) else {start: 1}
+            named = {str(state): chance for state, chance in named.items()}
             if unknown := named.keys() - set(self.states):
                 raise ValueError(f"start names {min(unknown)!r}, which is not a state")
             start = [named.get(state, 0) for state in self.states]
@@ -320,12 +345,25 @@ def require_model(model: Any) -> None:
         raise ValueError(f"expected a POMG or DecPOMDP; got a {type(model).__name__}{hint}")
 
 
+def shares_reward(model: POMG) -> bool:
+    """Whether all agents always earn the same, up to rounding."""
+    first, *others = model.rewards
+    return all(rewards_agree(model, first, other, np.abs(first)) for other in others)
+
+
+def has_constant_sum(model: POMG, total: float | None = None) -> bool:
+    """Whether the agents' rewards always add up to the same, or to ``total``, up to rounding."""
+    rewards = np.broadcast_to(model.rewards, (model.n_agents, *model.rewards.shape[1:]))
+    sums, sizes = rewards.sum(axis=0), np.abs(rewards).sum(axis=0)
+    return rewards_agree(model, sums, sums.flat[sizes.argmin()] if total is None else total, sizes)
+
+
 def require_team(model: POMG, method: str) -> DecPOMDP:
     """Return the model as a Dec-POMDP, provided that all its agents earn the same."""
     require_model(model)
     if isinstance(model, DecPOMDP):
         return model
-    if (model.rewards != model.rewards[0]).any():
+    if not shares_reward(model):
         raise ValueError(
             f"{method} is for teams, but these agents have different rewards. Use model.team() "
             "to make them share the sum, or find_equilibrium to keep them as rivals."
@@ -340,6 +378,13 @@ def require_discount(model: POMG) -> None:
             "with discount 1 and no horizon the total reward need not be finite; give a horizon, "
             "or use model.replace(discount=0.9)"
         )
+
+
+def _is_label(start: Any, states: Labels) -> bool:
+    """Whether ``start`` names one state, rightly or wrongly, rather than listing probabilities."""
+    if isinstance(start, tuple):
+        return str(start) in states
+    return isinstance(start, str) or not isinstance(start, Iterable)
 
 
 def _agent_labels(labels: Any, counts: tuple[int, ...], what: str) -> tuple[Labels, ...]:

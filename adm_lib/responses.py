@@ -3,23 +3,37 @@
 import math
 import warnings
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from .evaluation import discounted_rewards, evaluate
 from .machines import machines_for
+from .measure import measure
 from .model import POMG, require_model
 from .policies import Controller, Layer, Policy, from_layers
 from .pomdp.endless import endless_steps
 from .pomdp.problem import Stage, endless_pomdp, own_pomdp
 from .progress import progress
 from .results import Response
-from .scales import softened_then_true
-from .validation import Floats, Ints, check_numbers, check_size
+from .rounding import Rounding, belief_keys
+from .scales import ordinary_range, softened_then_true
+from .validation import Floats, Ints, check_numbers, check_size, read_only
 
 MAX_BELIEF_NUMBERS = 40_000_000
+ENDLESS_PRECISION = 1e-7
+PIVOTING = 1000  # mixed strategies come from linear algebra, which may lose three more digits
+
+
+class Certificate(NamedTuple):
+    """What each agent earns under a joint policy, and what it could gain alone."""
+
+    payoffs: Floats
+    responses: list[Response]
+    regret: Floats
+    tempted: list[int]  # the agents who gain more than rounding error
+    approximate: bool
 
 
 def best_response(
@@ -37,8 +51,9 @@ def best_response(
     entry in ``policies`` may be None.
 
     Against controllers with no horizon the answer is a controller within ``tolerance`` of the
-    best: by default, 1e-7 of the range of the agent's rewards, huge outliers aside. If that cannot
-    be proved with 2,000 beliefs, a warning says so, and ``upper_bound`` shows what was proved.
+    best: by default, 1e-7 of the range of the agent's rewards, or less where that range comes from
+    rewards that are seldom or never met. If that cannot be proved with 2,000 beliefs, a warning
+    says so, and ``upper_bound`` shows what was proved.
 
     Examples
     --------
@@ -52,10 +67,8 @@ def best_response(
     model.channel(agent)
     machines, horizon = machines_for(model, policies, horizon, vacant=agent)
     if horizon == math.inf:
-        return endless_response(model, policies, agent, tolerance)
-    start, stages = own_pomdp(model, machines, agent, int(horizon))
-    layers, value = solve_pomdp(start, stages, model, agent)
-    return Response(from_layers(layers)[0], value, value, agent, horizon, model)
+        return endless_response(model, policies, agent, tolerance)[0]
+    return solve_pomdp(*own_pomdp(model, machines, agent, int(horizon)), model, agent, horizon)
 
 
 def regret(
@@ -68,6 +81,7 @@ def regret(
     """What each agent would gain by switching to its best response: all zero at an equilibrium.
 
     It is exact with a horizon, and without one is right to the ``tolerance`` of `best_response`.
+    Where that falls short, or rounding leaves too few digits, it is the highest that it could be.
 
     Examples
     --------
@@ -77,48 +91,84 @@ def regret(
     >>> regret(caregivers, [ignore, ignore])
     array([4.25, 1.75])
     """
+    return certify(model, policies, horizon, tolerance).regret.copy()
+
+
+def certify(
+    model: POMG,
+    policies: Sequence[Policy],
+    horizon: float | None = None,
+    tolerance: float | None = None,
+    respond: Callable | None = None,
+) -> Certificate:
+    """The one test of whether policies are an equilibrium of the full game.
+
+    ``respond`` may stand in for `endless_response`, to remember its answers.
+    """
     machines, horizon = machines_for(model, policies, horizon)
-    agents = range(model.n_agents)
-    if horizon == math.inf:
-        earned = evaluate(model, policies)
-        best = [endless_response(model, policies, i, tolerance).value for i in agents]
-    else:
-        earned = sum(discounted_rewards(model, machines, int(horizon)))
-        best = [
-            solve_pomdp(*own_pomdp(model, machines, i, int(horizon)), model, i)[1] for i in agents
-        ]
-    return np.maximum(np.subtract(best, earned), 0)
+    payoffs, magnitudes = measure(model, machines, horizon) * np.ones(model.n_agents)
+    responses, regrets, tempted, approximate = [], [], [], False
+    for i, (earned, magnitude) in enumerate(zip(payoffs.tolist(), magnitudes.tolist())):
+        rounding = Rounding.of(model, horizon, i, merges=1)
+        error = rounding.error(magnitude)
+        if horizon == math.inf:
+            others = (*policies[:i], None, *policies[i + 1 :])
+            response, precision = (respond or endless_response)(model, others, i, tolerance)
+            allowed, limit = 2 * precision + error, 2 * precision + rounding.negligible(earned)
+        else:
+            response = solve_pomdp(*own_pomdp(model, machines, i, int(horizon)), model, i, horizon)
+            pivoted = Rounding.of(model, horizon, i, merges=PIVOTING)
+            allowed = response.error + pivoted.error(max(magnitude, abs(response.value)))
+            limit, precision = rounding.negligible(earned), 0.0
+        gain, most = response.value - earned, response.upper_bound - earned + error
+        sure = response.upper_bound - response.value <= 1.01 * precision and most - gain <= limit
+        responses.append(response)
+        regrets.append(max(gain if sure else most, 0.0))
+        if gain > error + response.error:
+            tempted.append(i)
+        approximate |= not (sure and gain <= min(allowed, limit))
+    regret = read_only(np.array(regrets))
+    return Certificate(read_only(payoffs), responses, regret, tempted, bool(approximate))
 
 
 def solve_pomdp(
-    start: Floats, stages: Iterator[Stage], model: POMG, agent: int
-) -> tuple[list[Layer], float]:
-    """List the reachable beliefs going forward, then choose the best actions going back."""
+    start: Floats, stages: Iterator[Stage], model: POMG, agent: int, horizon: float
+) -> Response:
+    """List the reachable beliefs going forward, then choose the best actions going back.
+
+    Three sums go back together: the value, its magnitude, and an upper bound from raised rewards.
+    """
     A, O = model.action_counts[agent], model.observation_counts[agent]
     # Each row of `reached` is a belief times the chance of the observation that led to it.
     reached, tree, kept = start[None], [], 0
     for rewards, move, observe in stages:
         if move is not None:
             beliefs, belief = merge_beliefs(reached)
-            tree.append((reached.sum(axis=1), belief, beliefs @ rewards))
+            tree.append((reached.sum(axis=1), belief, rewards.mT @ beliefs.T))
             kept += 2 * len(reached) + A * len(beliefs)
             width = max(observe.shape) + 8 * A * O  # sorting needs room too
             check_room(agent, len(tree) + 1, len(beliefs) * width, kept)
             reached = (beliefs @ move @ observe).reshape(len(beliefs) * A * O, -1)
 
-    tie, chance = model.tolerance(1, agent), reached.sum(axis=1)
-    values, best = first_best(rewards.T @ reached.T, tie * chance)
-    layers, node = [Layer(np.arange(A), np.zeros((A, O), dtype=np.int64))], best
+    rounding, chance = Rounding.of(model, horizon, agent, merges=1), reached.sum(axis=1)
+    share, Q = rounding.arithmetic + rounding.merging, rewards.mT @ reached.T
+    sums, node = first_best(Q, share * Q[1], rounding)
+    layers = [Layer(np.arange(A), np.zeros((A, O), dtype=np.int64))]
     for arrival, belief, earned in reversed(tree):
-        Q = earned + model.discount * (values.reshape(-1, A, O) @ np.ones(O))
-        values, best = first_best(Q.T, tie)
+        later = (sums.reshape(3, -1, A, O) @ np.full(O, model.discount)).mT
+        slack = later[2] - later[0] + share * earned[1]
+        sums, best = first_best(earned + later[:2], slack, rounding)
         taken = np.arange(len(best)) * A + best
         layers.append(
             Layer(best, subplans(node.reshape(-1, O)[taken], chance.reshape(-1, O)[taken]))
         )
-        values, node, chance = arrival * values[belief], belief, arrival
+        sums, node, chance = arrival * sums[:, belief], belief, arrival
     layers[-1] = Layer(layers[-1].action[node], layers[-1].child[node])
-    return layers[::-1], float(values[0])
+    value, magnitude, bound = sums[:, 0].tolist()
+    bound -= rounding.merging * abs(rounding.offset) * rounding.steps
+    bound = value if bound - value <= rounding.negligible(value) / 2 else bound
+    plan, error = from_layers(layers[::-1])[0], float(rounding.error(magnitude))
+    return Response(plan, value, bound, agent, horizon, model, error)
 
 
 def check_room(agent: int, step: int, new: int, kept: int) -> None:
@@ -128,11 +178,16 @@ def check_room(agent: int, step: int, new: int, kept: int) -> None:
     check_size(kept, what, "Use a shorter horizon.", 2 * MAX_BELIEF_NUMBERS)
 
 
-def first_best(Q: Floats, tie: Floats | float) -> tuple[Floats, Ints]:
-    """The maximum of ``Q[action, belief]`` at each belief, and the first action that ties it."""
-    Q = np.ascontiguousarray(Q)
-    values = Q.max(axis=0)
-    return values, (values - Q <= tie).argmax(axis=0)
+def first_best(Q: Floats, slack: Floats | float, rounding: Rounding) -> tuple[Floats, Ints]:
+    """The first action that ties for best in ``Q[0, action, belief]``, and the three sums.
+
+    ``Q[1]`` holds the magnitudes, and ``Q[0] + slack`` the upper bounds.
+    """
+    values, error = Q[0], rounding.arithmetic * Q[1]
+    best = (values + error >= (values - error).max(axis=0)).argmax(axis=0)
+    sums = np.empty((3, len(best)))
+    sums[:2], sums[2] = Q[:, best, np.arange(len(best))], (values + slack).max(axis=0)
+    return sums, best
 
 
 def subplans(child: Ints, chance: Floats) -> Ints:
@@ -148,10 +203,7 @@ def merge_beliefs(reached: Floats) -> tuple[Floats, Ints]:
     possible = chance.nonzero()[0]
     keys = np.ascontiguousarray(reached[possible])  # changed in place, as it can be large
     keys /= chance[possible, None]
-    # Dropping the last bits of each mantissa rounds relatively, so tiny probabilities stay apart.
-    bits = keys.view(np.int64)
-    bits += 1 << 9
-    bits >>= 10
+    bits = belief_keys(keys)
     order = bits.view(f"V{bits.shape[1] * 8}").ravel().argsort(kind="stable")
     new = np.ones(len(order), dtype=bool)
     for first in range(1, len(order), 1024):
@@ -166,38 +218,44 @@ def merge_beliefs(reached: Floats) -> tuple[Floats, Ints]:
 
 def endless_response(
     model: POMG, policies: Sequence[Policy | None], agent: int, tolerance: float | None = None
-) -> Response:
-    """The best response to controllers, with a warning if it is not proved to the tolerance."""
-    tolerance = endless_tolerance(model, agent, tolerance)
+) -> tuple[Response, float]:
+    """The best response to controllers, and the tolerance that applied. Warns if that is missed."""
+    check_tolerance(tolerance)
     machines, _ = machines_for(model, policies, math.inf, vacant=agent)
     pomdp, value, bound = endless_pomdp(model, machines, agent), -math.inf, math.inf
-    for softened in softened_then_true(pomdp.rewards):
-        rewards = np.maximum(softened, pomdp.rewards)  # no lower, so the upper bound still holds
-        rounding = 1e-14 * np.ptp(rewards) / (1 - model.discount)
-        steps = endless_steps(replace(pomdp, rewards=rewards), max(tolerance, rounding))
+    rounding = Rounding.of(model, math.inf, agent)
+    attempts = softened_then_true(pomdp.rewards)
+    goal = tolerance or ENDLESS_PRECISION * ordinary_range(model.rewards[model.channel(agent)])
+    while attempts:
+        rewards = np.maximum(attempts.pop(0), pomdp.rewards)  # no lower, so the bound still holds
+        # Each discounted step rounds values as large as the whole range's.
+        slack = Rounding.of(model, 1).arithmetic * np.ptp(rewards) * rounding.steps**2
+        steps = endless_steps(replace(pomdp, rewards=rewards), aim := max(goal, slack))
         (action, child), _, upper = deque(progress(steps, "Best response"), maxlen=1)[0]
         found = Controller.deterministic(action, child, model.action_counts[agent])
         joint: list = [*policies[:agent], found, *policies[agent + 1 :]]
-        earned = float(np.atleast_1d(evaluate(model, joint))[model.channel(agent)])
-        if earned > value:
-            controller, value = found, earned
-        bound = min(bound, upper + rounding)
-        if bound - value <= 1.01 * tolerance + 1e-12 * abs(value):
+        sums = measure(model, *machines_for(model, joint, None))[:, model.channel(agent)].tolist()
+        if sums[0] > value:
+            controller, (value, magnitude) = found, sums
+        bound, error = min(bound, upper + slack), float(rounding.error(magnitude))
+        # By default, rewards count for no more than the policy makes of them.
+        goal = tolerance or min(goal, 10 * ENDLESS_PRECISION * max(magnitude, 1))
+        if bound - value <= 1.01 * max(goal, error):
             break
+        if not attempts and max(goal, slack) < aim / 2:
+            attempts.append(rewards)
     else:
         warnings.warn(
             f"agent {agent}'s best response is proved only to within {bound - value:.2g}, not "
-            f"{tolerance:.2g}. Pass a larger tolerance, or a horizon.",
+            f"{goal:.2g}. Pass a larger tolerance, or a horizon.",
             RuntimeWarning,
             stacklevel=3,
         )
-    return Response(controller, value, max(bound, value), agent, math.inf, model)
+    response = Response(controller, value, max(bound, value), agent, math.inf, model, error)
+    return response, max(goal, error)
 
 
-def endless_tolerance(model: POMG, agent: int, tolerance: float | None = None) -> float:
-    """The tolerance that applies with no horizon: never finer than rounding allows."""
-    if tolerance is None:
-        tolerance = 1e-7 * float(np.ptp(softened_then_true(model.rewards[model.channel(agent)])[0]))
-    elif check_numbers([tolerance], "the tolerance", 1)[0] <= 0:
+def check_tolerance(tolerance: float | None) -> None:
+    """Refuse anything but None or a positive number."""
+    if tolerance is not None and check_numbers([tolerance], "the tolerance", 1)[0] <= 0:
         raise ValueError(f"the tolerance must be above 0; got {tolerance!r}")
-    return max(tolerance, model.tolerance(math.inf, agent))

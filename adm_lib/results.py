@@ -30,7 +30,7 @@ class Solution(_Result):
     upper_bound : float
         No joint policy earns more.
     optimal : bool
-        True only if it is proved that no joint policy is better.
+        True only if it is proved that no joint policy is better, beyond rounding error.
     method : str
     horizon : int, or ``math.inf``
     """
@@ -54,7 +54,10 @@ class Response(_Result):
     value : float
         What ``policy`` earns the agent.
     upper_bound : float
-        No policy earns it more. With a horizon, this equals ``value``.
+        No policy earns it more. With a horizon this equals ``value``, unless rounding leaves
+        too few digits to be sure.
+    error : float
+        The most that rounding can have moved ``value``.
     """
 
     policy: Any
@@ -63,6 +66,7 @@ class Response(_Result):
     agent: int
     horizon: float
     model: POMG = field(repr=False, compare=False)
+    error: float = field(default=0.0, repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +86,10 @@ class Equilibrium(_Result):
         the full game may have others that pruning lost.
     regret : array, optional
         The most that each agent can gain by switching to any policy at all. It is the certificate
-        of the solvers that do not list every policy.
+        of the solvers that do not list every policy. Where rounding leaves it in doubt, it is the
+        highest that it could be.
     approximate : bool
-        True if ``regret`` is too large to certify an equilibrium.
+        True if ``regret`` is more than rounding explains, so that no equilibrium is proved.
     """
 
     payoffs: Floats

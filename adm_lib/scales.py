@@ -1,39 +1,24 @@
-"""How large an agent's rewards ordinarily are. One huge penalty must not blur the rest."""
-
-from typing import NamedTuple
+"""Rewards with the huge ones set aside. They steer the solvers, and no claim rests on them."""
 
 import numpy as np
 
 from .validation import Floats
 
-
-class Scale(NamedTuple):
-    """Leaving outliers aside: how far ``apart`` the rewards are, and their ``size``."""
-
-    apart: float
-    size: float
-
-    @classmethod
-    def of(cls, rewards: Floats) -> "Scale":
-        """Take the lower quartile of the distinct sizes as typical."""
-        sizes = np.unique(np.abs(rewards[rewards != 0]))
-        if not len(sizes):
-            return cls(0.0, 0.0)
-        ordinary = min(sizes[-1], 100 * sizes[(len(sizes) - 1) // 4])
-        # Up to 1,000 nothing is an outlier, or one tiny reward would make outliers of the rest.
-        size = min(sizes[-1], max(ordinary, 1000))
-        return cls(float(min(ordinary, np.ptp(rewards))), float(size))
-
-    def tolerance(self, steps: float) -> float:
-        """A negligible gap between totals of this many rewards, and never under their rounding."""
-        return steps * max(1e-12 * self.apart, 1e-15 * (steps + 3) * self.size)
+GAP = 1000  # rewards are huge if they are over this, and this many times all the smaller ones
 
 
 def softened_then_true(rewards: Floats) -> list[Floats]:
-    """The rewards to try in a solver with few digits: if some are huge, first with those reduced.
+    """The rewards to try in a solver with few digits: first with the huge ones cut down to size.
 
     Answers must be judged by the true rewards.
     """
-    size = Scale.of(rewards).size
-    huge = np.abs(rewards) > 100 * size
-    return [np.where(huge, np.sign(rewards) * size, rewards), rewards] if huge.any() else [rewards]
+    sizes = np.unique(np.abs(rewards[rewards != 0]))
+    limits = sizes[:-1][sizes[1:] > GAP * np.maximum(sizes[:-1], 1)]
+    # A lone tiny reward makes a gap too, so a later gap is the likelier one.
+    limits = limits[limits >= min(1 / GAP, limits.max(initial=0))]
+    return [*(np.clip(rewards, -10 * limit, 10 * limit) for limit in limits), rewards]
+
+
+def ordinary_range(rewards: Floats) -> float:
+    """How far apart the rewards are, huge ones aside; or 1, if they are all the same."""
+    return float(np.ptp(softened_then_true(rewards)[0])) or 1.0

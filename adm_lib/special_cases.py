@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .model import POMG, require_model
+from .model import POMG, has_constant_sum, require_model, shares_reward
 from .validation import Ints
 
 
@@ -65,14 +65,12 @@ def subclasses(model: POMG) -> Subclasses:
     (True, False)
     """
     require_model(model)
-    rewards = np.broadcast_to(model.rewards, (model.n_agents, *model.rewards.shape[1:]))
-    rounding = min(model.tolerance(1, i) for i in range(model.n_agents)) + 1e-15 * abs(rewards[0])
     states, joint = _possible_sightings(model)
     own = np.unravel_index(joint, model.observation_counts)
     return Subclasses(
         one_agent=model.n_agents == 1,
-        shared_reward=bool((np.ptp(rewards, axis=0) <= rounding).all()),
-        zero_sum=model.n_agents > 1 and bool((np.abs(rewards.sum(axis=0)) <= rounding).all()),
+        shared_reward=shares_reward(model),
+        zero_sum=model.n_agents > 1 and has_constant_sum(model, 0),
         state_observed=all(_determines(mine, states) for mine in own),
         jointly_observed=_determines(joint, states),
         common_observations=all(_determines(mine, joint) for mine in own),

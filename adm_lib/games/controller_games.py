@@ -3,15 +3,12 @@
 from dataclasses import replace
 from functools import cache
 
-import numpy as np
-
 from ..model import POMG, require_model
 from ..policies import Controller, Layer, controller_tables
 from ..pomdp.graphs import smallest_graph
 from ..progress import progress
-from ..responses import endless_response, endless_tolerance
-from ..results import Equilibrium, Response
-from ..validation import read_only
+from ..responses import certify, check_tolerance, endless_response
+from ..results import Equilibrium
 from .equilibria import pure_equilibria
 from .game import PlanGame, controller_game
 
@@ -33,25 +30,14 @@ def controller_equilibria(
     [array([-30.,  -5.]), array([ -5., -55.])]
     """
     require_model(model)
-    agents = range(model.n_agents)
-    tolerances = np.array([endless_tolerance(model, i, tolerance) for i in agents])
-
-    @cache
-    def respond(*policies: Controller | None) -> Response:
-        return endless_response(model, policies, policies.index(None), tolerance)
+    check_tolerance(tolerance)
+    respond = cache(endless_response)
 
     def tested(equilibrium: Equilibrium) -> Equilibrium:
         joint = [next(iter(strategy)) for strategy in equilibrium.strategies]
-        responses = [respond(*joint[:i], None, *joint[i + 1 :]) for i in agents]
-        gain, most = (
-            np.transpose([(r.value, r.upper_bound) for r in responses]) - equilibrium.payoffs
-        )
-        return replace(
-            equilibrium,
-            method=f"pure equilibria among {nodes}-node controllers",
-            regret=read_only(np.maximum(gain, 0)),
-            approximate=bool((most > 2 * tolerances).any()),
-        )
+        test = certify(model, joint, None, tolerance, respond)
+        method = f"pure equilibria among {nodes}-node controllers"
+        return replace(equilibrium, method=method, regret=test.regret, approximate=test.approximate)
 
     found = progress(pure_equilibria(_distinct_game(model, nodes)), "Testing deviations")
     return sorted(map(tested, found), key=lambda equilibrium: equilibrium.approximate)

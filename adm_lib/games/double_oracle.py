@@ -12,9 +12,9 @@ import numpy as np
 from ..model import POMG, require_model
 from ..policies import Plan
 from ..progress import progress
-from ..responses import best_response
+from ..responses import certify
 from ..results import Equilibrium, Response
-from ..validation import Floats, Seed, TooLargeError, check_rng, check_time_limit, read_only
+from ..validation import Floats, Seed, TooLargeError, check_rng, check_time_limit
 from .game import PlanGame
 from .lemke import trace_equilibrium
 from .small_game import blind_plans, check_start, small_game, with_plans
@@ -34,15 +34,8 @@ class OracleStep(NamedTuple):
     payoffs: Floats
     responses: list[Response]
     regret: Floats
-
-    @property
-    def tempted(self) -> dict[int, Plan]:
-        """The best responses that gain more than rounding error, by agent."""
-        return {
-            r.agent: r.policy
-            for r, gain in zip(self.responses, self.regret)
-            if gain > 10 * r.model.tolerance(r.horizon, r.agent) + 1e-14 * abs(r.value)
-        }
+    tempted: dict[int, Plan]  # the best responses that gain more than rounding error, by agent
+    approximate: bool
 
 
 def find_equilibrium(
@@ -83,12 +76,12 @@ def find_equilibrium(
     sizes: Counter[int] = Counter()
     try:
         for step in (bar := progress(search(model, horizon, start, rng), "Rounds")):
-            if not step.tempted:
+            if not (step.tempted or step.approximate):
                 return _result(step, method)
-            best = min(best or step, step, key=lambda each: each.regret.max())
+            best = min(best or step, step, key=lambda each: (each.approximate, each.regret.max()))
             bar.set_postfix(regret=best.regret.max(), refresh=False)
             sizes[step.game.payoffs.size] += 1
-            if model.n_agents == 2 and sizes[step.game.payoffs.size] > STALLS:
+            if not step.tempted or (model.n_agents == 2 and max(sizes.values()) > STALLS):
                 failure = "rounding error hides the equilibrium, as payoffs differ so much in size"
                 break
             if time.monotonic() > deadline:
@@ -99,6 +92,8 @@ def find_equilibrium(
             raise
         failure = f"it stopped before an equilibrium was found ({str(cause) or 'interrupted'})"
     assert best is not None
+    if not best.approximate:
+        return _result(best, method)
     closest = f"The closest strategies have regret {best.regret.max():.3g}."
     warnings.warn(f"{method}: {failure}. {closest}", RuntimeWarning, stacklevel=2)
     return _result(best, f"{method}: {failure}")
@@ -149,12 +144,9 @@ def challenge(game: PlanGame, mixes: Sequence[Floats]) -> OracleStep:
         {plan: p for plan, p in zip(plans, mix.tolist()) if p > 0}
         for plans, mix in zip(game.plans, mixes)
     )
-    payoffs = game.payoffs
-    for mix in reversed(mixes):
-        payoffs = payoffs @ mix
-    responses = [best_response(game.model, strategies, i) for i in range(len(mixes))]
-    regret = np.maximum([response.value for response in responses] - payoffs, 0)
-    return OracleStep(game, strategies, read_only(payoffs), responses, read_only(regret))
+    test = certify(game.model, strategies)
+    tempted = {agent: test.responses[agent].policy for agent in test.tempted}
+    return OracleStep(game, strategies, *test[:3], tempted, test.approximate)
 
 
 def _result(step: OracleStep, method: str) -> Equilibrium:
@@ -166,5 +158,5 @@ def _result(step: OracleStep, method: str) -> Equilibrium:
         game.horizon,
         game.model,
         regret=step.regret,
-        approximate=bool(step.tempted),
+        approximate=step.approximate,
     )

@@ -11,9 +11,12 @@ from ..backup import backup, final_values
 from ..model import POMG, require_model
 from ..policies import Layer, Plan
 from ..progress import progress
+from ..rounding import Rounding
+from ..scales import ordinary_range
 from ..validation import Floats, Ints, check_horizon
 from .game import PlanGame, check_expansion, expand, per_agent
 from .pruning import Proof, judge_rows
+from .ties import Table
 
 Witness = dict[tuple[tuple[Plan, ...], int], float]
 """``{(the other agents' plans, state): probability}``, under which a plan is a best response."""
@@ -81,13 +84,19 @@ def dynamic_programming(
     horizon = check_horizon(horizon)
     if ties not in ("keep", "drop"):
         raise ValueError(f'ties must be "keep" or "drop"; got {ties!r}')
-    U, steps = final_values(model), []
+    U, steps = first_values(model), []
     survivors: tuple[list[Plan], ...] = ([],) * model.n_agents
     for t in progress(range(1, horizon + 1), "Pruning, by horizon"):
         U, candidates = grow(model, U, survivors)
         U, survivors, rounds = prune(model, U, candidates, keep_ties=ties == "keep")
         steps.append(PruningStep(t, candidates, survivors, rounds))
-    return PlanGame(model, survivors, per_agent(model, U @ model.start), horizon, tuple(steps))
+    payoffs = per_agent(model, U[: len(model.rewards)] @ model.start)
+    return PlanGame(model, survivors, payoffs, horizon, tuple(steps))
+
+
+def first_values(model: POMG) -> Floats:
+    """The empty plan's values, followed by their magnitudes unless those are just their sizes."""
+    return final_values(model._measured if model._mixed_signs else model)
 
 
 def grow(
@@ -99,6 +108,7 @@ def grow(
     advice = "Use find_equilibrium, or exact_search for a team."
     check_expansion(model, U.shape[1:-1], horizon, width, advice)
     layers = expand(model, U.shape[1:-1])
+    model = model._measured if len(U) > len(model.rewards) else model
     return backup(model, layers, U, beliefs), tuple(map(_plans, layers, shorter))
 
 
@@ -142,8 +152,12 @@ def _prune_agent(
     pruned: dict[Plan, Dominator] = {}
     doubtful = np.flatnonzero([plan not in kept for plan in own])
     if len(doubtful):
-        tolerance = model.tolerance(own[0].horizon, agent)
-        verdicts = judge_rows(_matrix(model, U, alive, agent), doubtful, tolerance, keep_ties)
+        values = sizes = _matrix(U[model.channel(agent)], alive, agent)
+        if len(U) > len(model.rewards):
+            sizes = _matrix(U[len(model.rewards) + model.channel(agent)], alive, agent)
+        rounding = Rounding.of(model, own[0].horizon, agent, merges=1)
+        scale = rounding.steps * ordinary_range(model.rewards[model.channel(agent)])
+        verdicts = judge_rows(Table(values, sizes, rounding), doubtful, keep_ties, scale)
         for row, proof in progress(verdicts, f"Agent {agent}'s plans", total=len(doubtful)):
             if proof.kept:
                 kept[own[row]] = dict(_situations(proof, others, model.n_states))
@@ -154,8 +168,8 @@ def _prune_agent(
     return Round(agent, {plan: kept[plan] for plan in own if plan in kept}, pruned)
 
 
-def _matrix(model: POMG, U: Floats, alive: list[Ints], agent: int) -> Floats:
-    values = np.moveaxis(U[model.channel(agent)], agent, 0)
+def _matrix(U: Floats, alive: list[Ints], agent: int) -> Floats:
+    values = np.moveaxis(U, agent, 0)
     for axis, members in enumerate([alive[agent], *alive[:agent], *alive[agent + 1 :]]):
         if len(members) < values.shape[axis]:
             values = values.take(members, axis)

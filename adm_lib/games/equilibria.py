@@ -2,16 +2,22 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import product
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..results import Equilibrium
+from ..rounding import Rounding
+from ..scales import ordinary_range
 from ..validation import Floats, Ints, TooLargeError, as_floats, read_only
-from .game import PlanGame
+from .game import PlanGame, require_game
+from .ties import Table, first_twins, payoff_errors, payoff_tables
 from .vertices import extreme_pairs
 
+CUTS = 10  # a corner is found by interpolating, and each time its last bits change
 MAX_EQUILIBRIA = 500_000
 MAX_CELLS = 250_000  # of a game whose mixed equilibria are sought
 MAX_DOMINATORS = 500  # keeps the search for dominated plans quick; missing one costs only time
@@ -20,6 +26,8 @@ MAX_DOMINATORS = 500  # keeps the search for dominated plans quick; missing one 
 def pure_equilibria(game: PlanGame) -> list[Equilibrium]:
     """Every joint plan of the game from which no agent gains by switching alone.
 
+    Where rounding leaves too few digits to tell, a joint plan is listed as ``approximate``.
+
     Examples
     --------
     >>> import adm_lib as adm
@@ -27,23 +35,31 @@ def pure_equilibria(game: PlanGame) -> list[Equilibrium]:
     >>> sorted(equilibrium.payoffs.tolist() for equilibrium in pure_equilibria(game))
     [[-7.5, -5.0], [-5.0, -10.0]]
     """
-    tolerance = _tolerance(game)
-    stable = pure_equilibrium_mask(game.payoffs, tolerance)
+    errors = payoff_errors(require_game(game))
+    stable = pure_equilibrium_mask(game.payoffs, errors)
     _check_count(int(stable.sum()), "pure", "pure_equilibrium_mask(game.payoffs)")
     payoffs = read_only(game.payoffs[:, stable].T)
-    return [
+    found = [
         _equilibrium(game, "pure", earned, [{own[k]: 1.0} for own, k in zip(game.plans, cell)])
         for earned, cell in zip(payoffs, np.argwhere(stable).tolist())
     ]
+    most, doubtful = np.empty(payoffs.shape), np.zeros(len(found), dtype=bool)
+    for i, (U, error) in enumerate(zip(game.payoffs, errors)):
+        best = np.broadcast_to((U + error).max(axis=i, keepdims=True), U.shape)
+        most[:, i] = best[stable] - payoffs[:, i] + error[stable]
+        doubtful |= most[:, i] > Rounding.of(game.model, game.horizon, i).negligible(payoffs[:, i])
+    for k in np.flatnonzero(doubtful):
+        found[k] = replace(found[k], regret=read_only(most[k]), approximate=True)
+    return found
 
 
 def pure_equilibrium_mask(
-    payoffs: ArrayLike, tolerance: ArrayLike | None = None
+    payoffs: ArrayLike, errors: Sequence[Floats] | None = None
 ) -> NDArray[np.bool_]:
     """Mark the cells of ``payoffs[agent, k1, ..., kk]`` where every agent is best-responding.
 
-    A gain within ``tolerance`` (one number, or one per agent) is a tie. By default that is the
-    rounding error to expect of numbers this large.
+    ``errors[agent]`` says how far each payoff may be off, and a gain that they explain is a tie.
+    By default, each is taken to be right to 12 digits.
 
     Examples
     --------
@@ -54,11 +70,10 @@ def pure_equilibrium_mask(
     U = payoffs if isinstance(payoffs, np.ndarray) else as_floats(payoffs, "payoffs")
     if U.ndim < 2 or len(U) != U.ndim - 1 or not U.size or not np.isfinite(U).all():
         raise ValueError(f"payoffs[agent, k1, ..., kk] must be finite; got the shape {U.shape}")
-    if tolerance is None:
-        tolerance = [1e-11 * max(own.max(), -own.min()) for own in U]
     stable = np.ones(U.shape[1:], dtype=bool)
-    for agent, tie in enumerate(np.broadcast_to(tolerance, len(U))):
-        stable &= U[agent] >= U[agent].max(axis=agent, keepdims=True) - tie
+    for agent, own in enumerate(U):
+        error = 1e-12 * np.abs(own) if errors is None else errors[agent]
+        stable &= own + error >= (own - error).max(axis=agent, keepdims=True)
     return stable
 
 
@@ -86,20 +101,26 @@ def extreme_equilibria(game: PlanGame, *, merge_twins: bool = False) -> list[Equ
     >>> mixed.payoffs.round(6), sorted(round(27 * p) for p in mixed.strategies[0].values())
     (array([ -7.5, -10. ]), [7, 20])
     """
-    tolerance = _tolerance(game)
+    require_game(game)
     if len(game.plans) != 2:
         raise ValueError(
             f"extreme_equilibria is for two agents, not {len(game.plans)}; use pure_equilibria"
         )
     try:
-        twins = _essential_plans(game.payoffs, tolerance)
-        U = game.payoffs[:, *np.ix_(*([group[0] for group in own] for own in twins))]
-        x, y = extreme_pairs(U, 10 * tolerance)
+        if (size := game.payoffs[0].size) > MAX_CELLS:
+            raise TooLargeError(f"it has {size:,} cells, and the limit is {MAX_CELLS:,}")
+        tables = payoff_tables(game, merges=CUTS)
+        twins = _essential_plans(tables)
+        cells = np.ix_(*([group[0] for group in own] for own in twins))
+        U, E = game.payoffs[:, *cells], np.array([table.errors(cells) for table in tables])
+        x, y = extreme_pairs(U, E)
     except TooLargeError as cause:
         raise TooLargeError(
             f"Cannot list the extreme equilibria of {game}: {cause}. Use pure_equilibria, "
             "find_equilibrium, or a game pruned with ties='drop'."
         ) from None
+    _verify(game, 0, x, y @ U[0].T, y @ E[0].T)
+    _verify(game, 1, y, x @ U[1], x @ E[1])
     if merge_twins:
         twins = [[group[:1] for group in own] for own in twins]
     copies = [np.where(p > 0, list(map(len, own)), 1.0) for p, own in zip((x, y), twins)]
@@ -132,53 +153,65 @@ def group_by_payoff(
         raise ValueError("these equilibria have different numbers of agents")
     columns = []
     for agent, payoffs in enumerate(np.transpose([each.payoffs for each in found])):
-        tolerance = 100 * found[0].model.tolerance(found[0].horizon, agent) or 1.0
-        _, first, rank = np.unique(_ranks(payoffs, tolerance), True, True)
-        digits = math.ceil(-math.log10(tolerance))
-        columns.append([round(value, digits) + 0.0 for value in payoffs[first][rank].tolist()])
+        model = found[0].model
+        rounding = Rounding.of(model, found[0].horizon, agent, merges=1)
+        # Equilibria do not record their magnitudes, and these keys only label them.
+        typical = rounding.steps * ordinary_range(model.rewards[model.channel(agent)])
+        levels, level = np.unique(payoffs, return_inverse=True)
+        errors = 100 * rounding.error(np.abs(levels) + typical)
+        new = np.diff(levels, prepend=-np.inf) > errors
+        digits = np.ceil(-np.log10(errors[new])).astype(int).tolist()
+        keys = [round(value, n) + 0.0 for value, n in zip(levels[new].tolist(), digits)]
+        columns.append([keys[k - 1] for k in new.cumsum()[level].tolist()])
     groups: dict[tuple[float, ...], list[Equilibrium]] = {}
     for key, equilibrium in zip(zip(*columns), found):
         groups.setdefault(key, []).append(equilibrium)
     return dict(sorted(groups.items()))
 
 
-def _essential_plans(payoffs: Floats, tolerance: Floats) -> list[list[Ints]]:
+def _verify(game: PlanGame, agent: int, mixes: Floats, values: Floats, errors: Floats) -> None:
+    """Refuse to go on unless each mixture is a best response, given its plans' ``values``."""
+    rounding = Rounding.of(game.model, game.horizon, agent)
+    earned, own = (mixes * values).sum(axis=1), (mixes * errors).sum(axis=1)
+    gain = (values - errors).max(axis=1) - earned
+    most = (values + errors).max(axis=1) - earned + own
+    if not len(mixes) or (gain > own).any() or (most > rounding.negligible(earned)).any():
+        raise ValueError(
+            "rounding error hides this game's mixed equilibria, as its payoffs differ so much in "
+            "size. Use pure_equilibria, or make the largest rewards and penalties smaller."
+        )
+
+
+def _essential_plans(tables: Sequence[Table]) -> list[list[Ints]]:
     """For each agent, its sets of twins (plans that pay both agents alike) that are not dominated.
 
     Only strict dominance is used, since no equilibrium plays a strictly dominated plan.
     """
-    if payoffs[0].size > MAX_CELLS:
-        raise TooLargeError(f"it has {payoffs[0].size:,} cells, and the limit is {MAX_CELLS:,}")
-    ranks = np.array([_ranks(own, tie) for own, tie in zip(payoffs, tolerance)], dtype=np.int32)
-    alive = [np.arange(count) for count in ranks.shape[1:]]
+    alive = [np.arange(count) for count in tables[0].U.shape]
     while True:
-        table = ranks[:, alive[0]][:, :, alive[1]]
-        kept = [_undominated(table[0]), _undominated(table[1].T)]
+        rows = [table.cut(itemgetter(np.ix_(*alive))) for table in tables]
+        views = rows, [table.cut(np.transpose) for table in rows]
+        kept = [_undominated(views[i][i]) for i in range(2)]
         if all(map(np.all, kept)):
             break
         alive = [plans[keep] for plans, keep in zip(alive, kept)]
     twins = []
-    for agent, plans in enumerate(alive):
-        groups: dict[bytes, list[int]] = {}
-        for plan, outcomes in zip(plans.tolist(), np.moveaxis(table, 1 + agent, 0)):
-            groups.setdefault(outcomes.tobytes(), []).append(plan)
+    for plans, view in zip(alive, views):
+        groups: dict[tuple, list[int]] = {}
+        for plan, *key in zip(plans.tolist(), *(first_twins(table).tolist() for table in view)):
+            groups.setdefault(tuple(key), []).append(plan)
         twins.append([np.array(group) for group in groups.values()])
     return twins
 
 
-def _undominated(rows: Ints) -> NDArray[np.bool_]:
-    """Mark the rows that no other row beats in every column."""
-    keep = np.ones(len(rows), dtype=bool)
-    for row in np.argsort(-rows.sum(axis=1))[:MAX_DOMINATORS]:
+def _undominated(table: Table) -> NDArray[np.bool_]:
+    """Mark the rows that no other row beats in every column, by more than rounding."""
+    errors, keep = table.errors(...), np.ones(len(table.U), dtype=bool)
+    low, high = table.U - errors, table.U + errors
+    for row in np.argsort(-low.sum(axis=1))[:MAX_DOMINATORS]:
         if keep[row]:
-            keep &= (rows >= rows[row]).any(axis=1)
+            keep &= (high >= low[row]).any(axis=1)
     return keep
-
-
-def _ranks(values: Floats, tolerance: float) -> Ints:
-    """Number the values in ascending order, giving those within tolerance the same number."""
-    levels, level = np.unique(values, return_inverse=True)
-    return (np.diff(levels, prepend=levels[0]) > tolerance).cumsum()[level]
 
 
 def _with_each_twin(probabilities: Floats, twins: Sequence[Ints], plans: list) -> list[dict]:
@@ -186,14 +219,6 @@ def _with_each_twin(probabilities: Floats, twins: Sequence[Ints], plans: list) -
     played = np.flatnonzero(probabilities).tolist()
     choices = product(*([plans[k] for k in twins[group]] for group in played))
     return [dict(zip(choice, probabilities[played].tolist())) for choice in choices]
-
-
-def _tolerance(game: PlanGame) -> Floats:
-    if not isinstance(game, PlanGame):
-        raise ValueError(
-            f"expected a PlanGame, such as plan_game(model, horizon); got a {type(game).__name__}"
-        )
-    return np.array([game.model.tolerance(game.horizon, i) for i in range(len(game.plans))])
 
 
 def _check_count(count: float, kind: str, instead: str) -> None:

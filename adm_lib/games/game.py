@@ -50,6 +50,15 @@ class PlanGame(Displayed):
         return f"<PlanGame: {shape}, horizon {self.horizon}{', pruned' * self.pruned}>"
 
 
+def require_game(game: PlanGame) -> PlanGame:
+    """Refuse anything that is not a game."""
+    if not isinstance(game, PlanGame):
+        raise ValueError(
+            f"expected a PlanGame, such as plan_game(model, horizon); got a {type(game).__name__}"
+        )
+    return game
+
+
 def count_plans(model: POMG, agent: int, horizon: int) -> int:
     """The number of an agent's plans: ``|A| * (shorter plans) ** |O|``.
 

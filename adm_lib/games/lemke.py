@@ -6,10 +6,12 @@ van den Elzen and Talman). So it tends to end at an equilibrium near the guess.
 """
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 from scipy.linalg.blas import dger
 
+from ..scales import softened_then_true
 from ..validation import Floats, Ints
 
 _ATTEMPTS = 20
@@ -26,18 +28,25 @@ def trace_equilibrium(
     again from a random guess. If none passes, the closest is returned: the caller must
     measure its regret.
     """
-    spread = np.ptp(payoffs, axis=(1, 2), keepdims=True)
-    best = payoffs.max(axis=(1, 2), keepdims=True)
-    costs = 1 + (best - payoffs) / np.where(spread > 0, spread, 1)
+    # An agent's choice depends only on what it loses against its best reply to each plan.
+    losses = [own.max(axis=i, keepdims=True) - own for i, own in enumerate(payoffs)]
+    softened = np.array([softened_then_true(own)[0] for own in losses])
+    true = np.array(losses) / _sizes(softened)
+    tables = [softened] if np.array_equal(softened, losses) else [softened, np.array(losses)]
     closest = list(guess)
-    for _ in range(_ATTEMPTS):
-        found = _follow_path(costs, guess, rng)
-        if found is not None and _regret(costs, found) < _regret(costs, closest):
+    for _, table in zip(range(_ATTEMPTS), cycle(tables)):
+        found = _follow_path(1 + table / _sizes(table), guess, rng)
+        if found is not None and _regret(true, found) < _regret(true, closest):
             closest = found
-        if _regret(costs, closest) <= _ROUNDING:
+        if _regret(true, closest) <= _ROUNDING:
             break
-        guess = [rng.dirichlet(np.ones(size)) for size in costs.shape[1:]]
+        guess = [rng.dirichlet(np.ones(size)) for size in payoffs.shape[1:]]
     return closest
+
+
+def _sizes(losses: Floats) -> Floats:
+    largest = losses.max(axis=(1, 2), keepdims=True)
+    return np.where(largest > 0, largest, 1)
 
 
 def _regret(costs: Floats, strategies: Sequence[Floats]) -> float:

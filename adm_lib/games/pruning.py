@@ -1,8 +1,11 @@
 """Which rows of a payoff matrix can be best, and proof either way.
 
 A row is one agent's plan. A column is a *situation*: the others' plans and the state.
+A row goes only if a mixture of the others is ahead of it, or ties with it, in every column. Some
+plan of that mixture then does as well whatever the agent believes, so a best response survives.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +13,7 @@ import numpy as np
 
 from ..validation import Floats, Ints
 from .margin import MarginProgram
+from .ties import Table, first_twins
 
 BATCH = 8  # rows and columns added to a linear program at a time
 
@@ -23,14 +27,14 @@ class Proof(NamedTuple):
 
 
 def judge_rows(
-    U: Floats, doubtful: Ints, tolerance: float, keep_ties: bool
+    table: Table, doubtful: Ints, keep_ties: bool, scale: float
 ) -> Iterator[tuple[int, Proof]]:
     """Decide each doubtful row in turn. Twin rows, and twin columns, are examined only once."""
-    twin = first_twins(U, tolerance)
-    rows, columns = np.unique(twin), np.unique(first_twins(U.T, tolerance))
-    if U.shape != (len(rows), len(columns)):
-        U = U[np.ix_(rows, columns)]
-    judge = Judge(U, needed=-tolerance if keep_ties else tolerance)
+    twin = first_twins(table)
+    rows, columns = np.unique(twin), np.unique(first_twins(table.cut(np.transpose)))
+    if table.U.shape != (len(rows), len(columns)):
+        table = table.cut(lambda U: U[np.ix_(rows, columns)])
+    judge = Judge(table, keep_ties, scale)
     for row in doubtful.tolist():
         if twin[row] != row and not keep_ties:
             yield row, Proof(False, twin[[row]], np.ones(1))
@@ -39,78 +43,77 @@ def judge_rows(
             yield row, proof._replace(support=(columns if proof.kept else rows)[proof.support])
 
 
-def first_twins(U: Floats, tolerance: float) -> Ints:
-    """For each row, the first row that equals it within the tolerance."""
-    probe = np.random.default_rng(0).dirichlet(np.ones(U.shape[1]))
-    summary = U @ probe  # twins have close summaries, so only neighbours need comparing
-    order = summary.argsort()
-    twin = np.arange(len(U))
-    for group in np.split(order, np.flatnonzero(np.diff(summary[order]) > tolerance) + 1):
-        group = np.sort(group)
-        while len(group) > 1:
-            same = np.abs(U[group] - U[group[0]]).max(axis=1) <= tolerance
-            twin[group[same]], group = group[0], group[~same]
-    return twin
-
-
 class Judge:
-    """Keeps a row if some distribution gives it a margin of at least ``needed`` over the rest."""
+    """Keeps a row if, under some distribution, no other is ahead of it.
 
-    def __init__(self, U: Floats, needed: float) -> None:
-        self.U, self.needed = U, needed
+    The benefit of rounding goes to the row on trial if ties are kept, and else to its rivals.
+    ``U`` holds each row as it counts when it is a rival.
+    """
+
+    def __init__(self, table: Table, keep_ties: bool, scale: float) -> None:
+        self.table, self.scale, self.needed = table, scale, 0.0 if keep_ties else math.ulp(0)
+        self.benefit = (lambda row: -table.errors(row)) if keep_ties else table.ties
+        self.U = U = np.empty(table.U.shape)
+        for row, values in enumerate(table.U):
+            U[row] = values + self.benefit(row)
         self.alive = np.ones(len(U), dtype=bool)
         self.proofs: dict[int, Proof] = {}
         self.leader, self.best = U.argmax(axis=0), U.max(axis=0)
-        self.runner_up = np.full(U.shape[1], -np.inf)
+        self.runner_up = np.full(len(U.T), -np.inf)
         for row, values in enumerate(U):
             np.maximum(self.runner_up, values, out=self.runner_up, where=self.leader != row)
 
     def decide(self, row: int) -> Proof:
         """Try the cheap arguments first, and a linear program only if they fail."""
         if row not in self.proofs:
-            margins = self.U[row] - np.where(self.leader == row, self.runner_up, self.best)
+            own = self.table.U[row] - self.benefit(row)
+            margins = own - np.where(self.leader == row, self.runner_up, self.best)
             column = int(margins.argmax())
             if margins[column] >= self.needed:
                 self.proofs[row] = Proof(True, np.array([column]), np.ones(1))
             else:
                 self.alive[row] = False  # a row is no rival of its own
-                self.proofs[row] = self._contest(row, column)
+                self.proofs[row] = self._contest(row, own, column)
                 self.alive[row] = self.proofs[row].kept
         return self.proofs[row]
 
-    def _contest(self, row: int, column: int) -> Proof:
+    def _contest(self, row: int, own: Floats, column: int) -> Proof:
         """Look for one rival that is ahead everywhere. The rivals that fail seed the program."""
         U, columns = self.U, [column]
         rivals: list[int] = []
         contenders = np.flatnonzero(self.alive)
         deficit = np.full(len(contenders), -np.inf)
         while True:
-            deficit = np.maximum(deficit, U[row, columns[-1]] - U[contenders, columns[-1]])
+            deficit = np.maximum(deficit, own[columns[-1]] - U[contenders, columns[-1]])
             contenders, deficit = contenders[deficit < self.needed], deficit[deficit < self.needed]
             if not len(contenders):
-                return self._generate(row, rivals, columns)
+                return self._generate(row, own, rivals, columns)
             rivals.append(int(contenders[deficit.argmin()]))
-            lead = U[row] - U[rivals[-1]]
+            lead = own - U[rivals[-1]]
             if lead.max() < self.needed:
                 return Proof(False, np.array(rivals[-1:]), np.ones(1))
             columns.append(int(lead.argmax()))
 
-    def _generate(self, row: int, rivals: list[int], columns: list[int]) -> Proof:
+    def _generate(self, row: int, own: Floats, rivals: list[int], columns: list[int]) -> Proof:
         """Solve the program on a few rivals and columns, adding those that refute its answer."""
         U = self.U
         if not rivals:  # whoever led this column has since been removed
             return Proof(True, np.array(columns), np.ones(1))
-        program = MarginProgram(scale=1e11 * abs(self.needed))
+        program = MarginProgram(self.scale / 10)
         while True:
-            b, mixture = program.solve(U[row, columns] - U[np.ix_(rivals, columns)])
+            block = np.ix_(rivals, columns)
+            # The program is given exact ties, from which it finds exact corners.
+            lead = self.table.U[row, columns] - self.table.U[block]
+            lead[np.abs(lead) <= np.abs(own[columns] - U[block] - lead)] = 0
+            b, mixture = program.solve(lead)
             witness = Proof(True, np.array(columns)[b > 0], b[b > 0])
             dominator = Proof(False, np.array(rivals)[mixture > 0], mixture[mixture > 0])
             # Both answers are checked against the whole matrix, so neither rests on the solver.
             values = U[:, witness.support] @ witness.weights
-            margins = np.where(self.alive, values[row] - values, np.inf)
+            margins = np.where(self.alive, own[witness.support] @ witness.weights - values, np.inf)
             if margins.min() >= self.needed:
                 return witness
-            lead = U[row] - dominator.weights @ U[dominator.support]
+            lead = own - dominator.weights @ U[dominator.support]
             if lead.max() < self.needed:
                 return dominator
             self._share(witness, margins)
@@ -124,7 +127,8 @@ class Judge:
         """A distribution that fails one row is still a witness for the row that wins there."""
         winner = int(margins.argmin())
         second = np.delete(margins, winner).min(initial=0)
-        if second - margins[winner] >= self.needed:
+        penalty = 2 * self.benefit(winner)[witness.support] @ witness.weights
+        if second - margins[winner] - penalty >= self.needed:
             self.proofs.setdefault(winner, witness)
 
 

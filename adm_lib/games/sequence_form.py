@@ -2,17 +2,17 @@
 
 import time
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 
-from ..evaluation import evaluate
-from ..model import POMG, require_model
+from ..model import POMG, has_constant_sum, require_model
 from ..policies import Plan
-from ..responses import best_response
+from ..responses import certify
 from ..results import Equilibrium
-from ..scales import Scale, softened_then_true
-from ..validation import Floats, check_horizon, check_time_limit, read_only
+from ..scales import softened_then_true
+from ..validation import Floats, check_horizon, check_time_limit
 from .programs import maximize
 from .sequences import as_mixture, flow_constraints, sequence_form
 
@@ -35,8 +35,8 @@ def solve_zero_sum(model: POMG, horizon: int, *, time_limit: float = 60) -> Equi
     rewards, horizon = _first_agents_rewards(model), check_horizon(horizon)
     check_time_limit(time_limit)
     deadline, found = time.monotonic() + time_limit, []
-    for tried in softened_then_true(rewards):
-        found.append(_certified(model, _strategies(model, tried, horizon, deadline), horizon))
+    for strategies in _strategies(model, rewards, horizon, deadline):
+        found.append(_certified(model, strategies, horizon))
         if not found[-1].approximate:
             return found[-1]
     closest = min(found, key=lambda each: np.asarray(each.regret).max())
@@ -59,32 +59,28 @@ def maximin(
     return x_and_v[:sequences], duals[:replies]
 
 
-def _strategies(model: POMG, rewards: Floats, horizon: int, deadline: float) -> list[dict]:
-    # The shift leaves many zeros. HiGHS ignores entries under 1e-9, so a generous scale keeps more
-    # of the unlikely histories.
-    rewards = 1000 * (rewards - np.median(rewards)) / (np.ptp(rewards) or 1)
-    steps, blocks = zip(*sequence_form(model, rewards, horizon))
+def _strategies(model: POMG, rewards: Floats, horizon: int, deadline: float) -> Iterator[list]:
+    """Solve the program, first with any huge entries cut down, which are seldom played."""
+    ordinary = rewards[softened_then_true(rewards)[0] == rewards]
+    steps, blocks = zip(*sequence_form(model, rewards - np.median(ordinary), horizon))  # many zeros
     levels = [list(own) for own in zip(*steps)]
     useful = [np.concatenate([level.useful.ravel() for level in own]) for own in levels]
     U = sparse.csr_array(sparse.block_diag(blocks))[useful[0]][:, useful[1]]
     E, F = (flow_constraints(own)[:, keep] for own, keep in zip(levels, useful))
-    strategies = []
-    for i, solved in enumerate(maximin(U, E, F, max(deadline - time.monotonic(), 0))):
-        weights = np.zeros(len(useful[i]))
-        weights[useful[i]] = solved
-        strategies.append(as_mixture(levels[i], weights, model.observation_counts[i]))
-    return strategies
+    for entries in softened_then_true(U.data):
+        # HiGHS ignores entries under 1e-9, so a generous scale keeps more unlikely histories.
+        U.data, strategies = 1000 * entries / (np.abs(entries).max(initial=0) or 1), []
+        for i, solved in enumerate(maximin(U, E, F, max(deadline - time.monotonic(), 0))):
+            weights = np.zeros(len(useful[i]))
+            weights[useful[i]] = solved
+            strategies.append(as_mixture(levels[i], weights, model.observation_counts[i]))
+        yield strategies
 
 
 def _certified(model: POMG, strategies: list[dict[Plan, float]], horizon: int) -> Equilibrium:
-    payoffs = read_only(evaluate(model, strategies) * np.ones(2))
-    best = [best_response(model, strategies, i).value for i in range(2)]
-    gains = read_only(np.maximum(best - payoffs, 0))
-    # The program is good to about 1e-9 of the rewards' range.
-    allowed = 10 * model.tolerance(horizon) + 1e-9 * horizon * Scale.of(model.rewards[0]).apart
-    missed = bool(np.any(gains > allowed + 1e-12 * np.abs(payoffs)))
+    payoffs, _, regret, _, missed = certify(model, strategies)
     method = "sequence-form linear program"
-    return Equilibrium(payoffs, tuple(strategies), method, horizon, model, False, gains, missed)
+    return Equilibrium(payoffs, tuple(strategies), method, horizon, model, False, regret, missed)
 
 
 def _first_agents_rewards(model: POMG) -> Floats:
@@ -93,7 +89,7 @@ def _first_agents_rewards(model: POMG) -> Floats:
         raise ValueError(f"solve_zero_sum is for two agents, not {model.n_agents}")
     own, other = (model.rewards[model.channel(i)] for i in range(2))
     total = own + other
-    if np.ptp(total) > model.tolerance(1, 0) + model.tolerance(1, 1):
+    if not has_constant_sum(model):
         raise ValueError(
             f"this game is not zero-sum: the two rewards add up to anything from {total.min():g} "
             f"to {total.max():g}. Use find_equilibrium."

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..chain import Step
+from ..effects import effects
 from ..machines import Branches, Lotteries, distinct
 from ..model import POMG
 from ..policies import Layer, Plan, from_layers
@@ -55,7 +56,7 @@ def sequence_form(
 ) -> Iterator[tuple[list[Level], sparse.coo_array]]:
     """For each step, both agents' levels and what each pair of sequences adds to the payoff."""
     machines = list(map(_Recorder, model.action_counts, model.observation_counts))
-    effects = _effects(model, rewards)
+    kinds = effects(model, rewards)
     states = np.flatnonzero(model.start)
     cells, weights = np.array([0 * states, 0 * states, states]), model.start[states]
     outcomes, sequences = _outcome_counts(model), 0
@@ -63,7 +64,7 @@ def sequence_form(
         levels = []
         for i, O in enumerate(model.observation_counts):
             first, history = distinct(cells[i : i + 1])
-            useful = _useful_actions(history, cells[2], effects[i])
+            useful = _useful_actions(history, cells[2], kinds[i])
             levels.append(Level(cells[i, first] // O, cells[i, first] % O, useful))
             cells[i] = history
         sequences += sum(level.useful.size for level in levels)
@@ -136,30 +137,15 @@ def _outcome_counts(model: POMG) -> NDArray:
     return np.bincount(T.row, (model.sensor > 0).sum(axis=2)[T.row % A, T.col]).reshape(-1, A)
 
 
-def _effects(model: POMG, rewards: Floats) -> list[Floats]:
-    """For each agent, a fingerprint ``[state, action]`` of all that the action brings about."""
-    rng = np.random.default_rng(0)
-    S, A = rewards.shape
-    seen = (model.sensor * rng.random((S, model.n_joint_observations))).sum(axis=2)
-    T = model.transitions.tocoo()
-    joint = np.bincount(T.row, T.data * seen[T.row % A, T.col], S * A) + rewards.ravel()
-    joint = joint.reshape(S, *model.action_counts)
-    return [
-        (np.moveaxis(joint, 2 - i, 2) * rng.random((S, 1, joint.shape[2 - i]))).sum(axis=2)
-        for i in range(2)
-    ]
-
-
-def _useful_actions(history: Ints, state: Ints, effects: Floats) -> NDArray[np.bool_]:
+def _useful_actions(history: Ints, state: Ints, kinds: Ints) -> NDArray[np.bool_]:
     """Keep one of each set of actions that do the same in every state that a history allows.
 
     An agent who is waiting for its turn then has one action, which shrinks the program and keeps
     meaningless choices out of the answer.
     """
-    allowed = sparse.csr_array(
-        (np.ones(len(state)), (history, state)), (history.max() + 1, len(effects))
-    )
-    prints = np.asarray(allowed @ effects)
-    order = prints.argsort(axis=1, kind="stable")
-    new = np.diff(np.take_along_axis(prints, order, axis=1), axis=1, prepend=-np.inf) > 0
-    return np.take_along_axis(new, order.argsort(axis=1), axis=1)
+    S, A = kinds.shape
+    allowed = sparse.csr_array((np.ones(len(state)), (history, state)), (history.max() + 1, S))
+    useful = np.ones((allowed.shape[0], A), dtype=bool)
+    for action in range(1, A):
+        useful[:, action] = (allowed @ (kinds[:, :action] != kinds[:, [action]])).all(axis=1)
+    return useful

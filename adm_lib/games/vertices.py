@@ -8,6 +8,7 @@ description method finds the corners without pivoting, so ties need no special c
 import numpy as np
 from numpy.typing import NDArray
 
+from ..rounding import SAME_BITS
 from ..validation import Floats, Ints, TooLargeError
 
 Flags = NDArray[np.bool_]
@@ -20,41 +21,26 @@ _BLOCK = 500_000
 _SMALL_BLOCK = 100_000
 
 
-def extreme_pairs(payoffs: Floats, tolerance: Floats) -> tuple[Floats, Floats]:
+def extreme_pairs(payoffs: Floats, errors: Floats) -> tuple[Floats, Floats]:
     """Return arrays ``x, y`` such that each ``(x[k], y[k])`` is an extreme equilibrium.
 
-    ``payoffs`` is indexed by (agent, row, column). Payoffs of agent ``i`` that are
-    within ``tolerance[i]`` count as tied.
+    ``payoffs`` is indexed by (agent, row, column). So are their ``errors``, which decide ties.
+    The caller must check the answers.
     """
     if payoffs.shape[1] > payoffs.shape[2]:
-        y, x = extreme_pairs(payoffs[::-1].swapaxes(1, 2), tolerance[::-1])
+        y, x = extreme_pairs(payoffs[::-1].swapaxes(1, 2), errors[::-1].swapaxes(1, 2))
         return x, y
-    x, unplayed_rows, best_columns = _corners(payoffs[1], tolerance[1])
+    x, unplayed_rows, best_columns = _corners(payoffs[1], errors[1])
     # The side with more strategies goes second, without those that are never a best response.
     used = best_columns.any(axis=0)
-    y, unplayed_columns, best_rows = _corners(payoffs[0].T[used], tolerance[0])
+    y, unplayed_columns, best_rows = _corners(payoffs[0].T[used], errors[0].T[used])
     # Each strategy that x's corner leaves unaccounted for must be accounted for by y's.
     missing = ~np.hstack([unplayed_rows, best_columns[:, used]])
     i, j = _contained(missing, np.hstack([best_rows, unplayed_columns]))
-    x, y = x[i], y[j] @ np.eye(payoffs.shape[2])[used]
-    _verify(x, y, payoffs[0].T, tolerance[0])
-    _verify(y, x, payoffs[1], tolerance[1])
-    return x, y
+    return x[i], y[j] @ np.eye(payoffs.shape[2])[used]
 
 
-def _verify(own: Floats, other: Floats, payoff: Floats, tolerance: float) -> None:
-    """Refuse to return strategies that rounding has spoilt."""
-    values = other @ payoff
-    regret = np.vecdot(own, values.max(axis=1, keepdims=True) - values)
-    rounding = 1e-12 * np.vecdot(own, other @ np.abs(payoff))
-    if not len(own) or (regret > 10 * tolerance + rounding).any():
-        raise ValueError(
-            "rounding error hides this game's mixed equilibria, as its payoffs differ so much in "
-            "size. Use pure_equilibria, or make the largest rewards and penalties smaller."
-        )
-
-
-def _corners(payoff: Floats, tolerance: float) -> tuple[Floats, Flags, Flags]:
+def _corners(payoff: Floats, error: Floats) -> tuple[Floats, Flags, Flags]:
     """Find the corners of {(x, v): x is a distribution over rows, v >= x @ payoff}.
 
     Returns each corner's x, the rows that it leaves unplayed, and the columns that
@@ -66,20 +52,23 @@ def _corners(payoff: Floats, tolerance: float) -> tuple[Floats, Flags, Flags]:
             f"an agent has {max(rows, columns):,} distinct undominated plans, and the limit is "
             f"{MAX_STRATEGIES} even against very few"
         )
-    payoff = (payoff - np.median(payoff)) / (tolerance or 1)  # so that a gap within 1 is a tie
+    payoff = payoff - payoff.max(axis=1, keepdims=True)  # no best response changes
+    error = error - 2.0**-SAME_BITS * payoff
     # Under the first column alone the corners are the pure strategies. The extra
     # row is the direction of growing v, along which the polyhedron is unbounded.
     points = np.eye(rows + 1)
     points[:rows, rows] = payoff[:, 0]
     points[rows, rows] = 2
     tight = ~np.eye(rows + 1, dtype=bool)
+    doubt = np.append(error[:, 0], 0)  # about each point's v
     for column in range(1, columns):
         slack = points[:, rows] - points[:, :rows] @ payoff[:, column]
-        slack[np.abs(slack) <= 1 + 1e-14 * np.abs(points[:, rows])] = 0
+        slack[np.abs(slack) <= doubt + points[:, :rows] @ error[:, column]] = 0
         points, tight = _cut(points, tight, slack)
         # Interpolating v would leave it the rounding error of a far larger payoff.
         new = slice(np.count_nonzero(slack >= 0), None)
         points[new, rows] = points[new, :rows] @ payoff[:, column]
+        doubt = np.append(doubt[slack >= 0], points[new, :rows] @ error[:, column])
     finite = ~tight[:, :rows].all(axis=1)
     return points[finite, :rows], tight[finite, :rows], tight[finite, rows:]
 
@@ -115,12 +104,16 @@ def _edges(tight: Flags, inside: Flags, outside: Flags, dimension: int) -> tuple
 
 def _simple_edges(tight: Flags, points: Ints, inside: Flags) -> Ints:
     """Name each edge of these points by its constraints. Sorting then brings its ends together."""
-    codes = np.random.default_rng(0).integers(2**64, size=tight.shape[1:], dtype=np.uint64)
     point, constraint = tight[points].nonzero()
-    names = (tight[points] @ codes)[point] - codes[constraint]
-    order = names.argsort()
-    repeats = np.flatnonzero(np.diff(names[order]) == 0)
-    ends = points[point[order[[repeats, repeats + 1]]]]
+    rng = np.random.default_rng(0)
+    while True:  # a name is a hash, so check the pairs; if two edges share one, rename them all
+        codes = rng.integers(2**64, size=tight.shape[1:], dtype=np.uint64)
+        names = (tight[points] @ codes)[point] - codes[constraint]
+        order = names.argsort()
+        repeats = np.flatnonzero(np.diff(names[order]) == 0)
+        ends = points[point[order[[repeats, repeats + 1]]]]
+        if ((tight[ends[0]] != tight[ends[1]]).sum(axis=1) <= 2).all():
+            break
     ends = ends[:, inside[ends[0]] != inside[ends[1]]]
     return np.where(inside[ends[0]], ends, ends[::-1])
 

@@ -22,7 +22,10 @@ MAX_STEP_ENTRIES = 20_000_000
 
 
 class Stage(NamedTuple):
-    """One step: the agent's ``rewards[x, a]``, and ``P[x, (a, o, x')]`` as ``move @ observe``."""
+    """One step: ``P[x, (a, o, x')]`` as ``move @ observe``, and the agent's ``rewards[0, x, a]``.
+
+    ``rewards[1]`` holds their magnitudes.
+    """
 
     rewards: Floats
     move: Any = None
@@ -94,7 +97,7 @@ def endless_pomdp(model: POMG, machines: Sequence[Machine], agent: int) -> Pomdp
     outcome, x = np.divmod(P.col, len(number))
     joined = sparse.csc_array((P.data, (P.row, outcome * X + number[x])), shape=(X, A * O * X))
     steps = tuple(sparse.csr_array(joined[:, a * O * X : (a + 1) * O * X]) for a in range(A))
-    return Pomdp(steps, stage.rewards, model.discount, np.pad(start, (0, X - len(start))))
+    return Pomdp(steps, stage.rewards[0], model.discount, np.pad(start, (0, X - len(start))))
 
 
 def chain_values(
@@ -119,8 +122,8 @@ def _try_each_action(
     A = model.action_counts[agent]
     cells = hidden.repeat(A, axis=1)
     cells[agent] = np.arange(cells.shape[1]) % A
-    step = Step(model, machines, cells)
-    return step, step.rewards[model.channel(agent)].reshape(-1, A)
+    step = Step(model._measured, machines, cells)
+    return step, step.rewards[model.channel(agent) :: len(model.rewards)].reshape(2, -1, A)
 
 
 def _stage(
@@ -133,7 +136,8 @@ def _stage(
     first, x = distinct([row for i, row in enumerate(cells) if i != agent])
     column, following = cells[agent] * len(first) + x, cells[:, first]
     following[agent] = 0
-    move = Links(move.source // A, move.target, move.probability, (len(rewards), move.shape[1]))
+    shape = (hidden.shape[1], move.shape[1])
+    move = Links(move.source // A, move.target, move.probability, shape)
     shape = (move.shape[1], A * O * len(first))
     observe = Links(observe.source, column[observe.target], observe.probability, shape)
     return Stage(rewards, move.matrix(), observe.matrix()), following

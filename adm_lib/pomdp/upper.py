@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..rounding import ROUNDOFF, SPARE_OPERATIONS
 from ..validation import Floats, Ints
 from .interpolation import fit_weights
 from .problem import Pomdp, chain_values
@@ -130,9 +131,10 @@ class UpperBound:
         # Certain beliefs cover the rest, so the bound holds whatever the weights are.
         mixed = sparse.csr_array(weights * mass[:, None])
         rest = successors - mixed @ self.beliefs
-        rest[rest < 1e-14 * mass[:, None]] = 0
+        rest[rest < SPARE_OPERATIONS * ROUNDOFF * successors] = 0
         return sparse.csr_array(sparse.hstack([sparse.csr_array(rest), mixed]))
 
 
 def _key(belief: Floats) -> bytes:
+    """A match only proposes weights to `_mix`, so this may be as coarse as is useful."""
     return (belief / belief.sum()).round(12).tobytes()

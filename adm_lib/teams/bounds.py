@@ -8,15 +8,10 @@ import numpy as np
 
 from ..model import POMG, require_discount, require_team
 from ..responses import best_response
+from ..rounding import Rounding, discounted_steps
 from ..validation import MAX_HORIZON, check_horizon
 from .beliefs import action_values
-
-
-def discounted_steps(model: POMG, horizon: float) -> float:
-    """What a reward of 1 at every step adds up to."""
-    if model.discount == 1:
-        return horizon
-    return (1 - model.discount**horizon) / (1 - model.discount)
+from .verdict import raised
 
 
 def revealed_value(model: POMG, horizon: float) -> float:
@@ -36,14 +31,15 @@ def revealed_value(model: POMG, horizon: float) -> float:
 
 def revealed_steps(model: POMG, horizon: float) -> Iterator[float]:
     """Yield an upper bound after each step of value iteration; the last is `revealed_value`."""
-    U, done = np.zeros(model.n_states), 0
+    U, done, rounding = np.zeros(model.n_states), 0, Rounding.of(model, horizon)
+    model = raised(model, horizon)
     while done < min(horizon, MAX_HORIZON):
         U, previous = action_values(model, U).max(axis=1), U
         done += 1
         # No later step adds more to any state than this one did, once discounted.
         gain, to_come = U - previous, model.discount * discounted_steps(model, horizon - done)
-        yield float(model.start @ U + to_come * gain.max())
-        if to_come * np.ptp(gain) <= model.tolerance(horizon) / 100:
+        yield (bound := float(model.start @ U + to_come * gain.max()))
+        if to_come * np.ptp(gain) <= rounding.error(abs(bound)) / 4:
             return
 
 
@@ -69,4 +65,4 @@ def centralized_value(model: POMG, horizon: float) -> float:
     """
     pooled = require_team(model, "centralized_value").pooled()
     response = best_response(pooled, [None], 0, check_mission(pooled, horizon))
-    return response.upper_bound if horizon == math.inf else response.value
+    return response.upper_bound

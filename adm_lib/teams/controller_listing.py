@@ -9,8 +9,10 @@ from ..model import POMG, require_discount, require_team
 from ..policies import Controller, Layer, controller_tables
 from ..progress import progress
 from ..results import Solution
+from ..rounding import Rounding
 from ..validation import Floats, Ints, check_size
 from .bounds import revealed_value
+from .verdict import raised
 
 BOUND_STEPS = 100  # any number gives a valid bound; more give a tighter one
 
@@ -39,15 +41,15 @@ def best_controllers(model: POMG, nodes: int) -> Solution:
     unknowns = int(nodes) ** model.n_agents * model.n_states
     check_size(math.prod(shape) * last * unknowns**2, what, advice, limit=2e10)
     partners = np.indices(shape).reshape(len(shape), math.prod(shape))
-    bounds = _informed_bounds(model, joint_controllers(model, tables, partners))
+    bounds = _informed_bounds(raised(model, math.inf), joint_controllers(model, tables, partners))
 
-    value, best = -math.inf, np.zeros(0, dtype=np.int64)
+    value, best, rounding = -math.inf, np.zeros(0, dtype=np.int64), Rounding.of(model, math.inf)
     for n in progress(np.argsort(-bounds, kind="stable"), "Listing controllers"):
         if bounds[n] <= value:
             break
         picks = np.vstack([partners[:, [n]].repeat(last, axis=1), np.arange(last)])
         values = controller_values(model, tables, picks)[0]
-        if values.max() > value + model.tolerance(math.inf):
+        if values.max() - rounding.error(abs(values.max())) > value:
             value, best = float(values.max()), picks[:, values.argmax()]
     controllers = tuple(
         Controller.deterministic(table.action[pick], table.child[pick], A)

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from ..backup import final_values
-from ..games.dynamic_programming import grow, prune
+from ..games.dynamic_programming import first_values, grow, prune
 from ..games.game import plan_game
 from ..model import POMG, require_team
 from ..policies import Plan
 from ..results import Solution
+from ..rounding import Rounding
 from ..validation import Floats, check_horizon
+from .verdict import judged, raised
 
 
 def brute_force(model: POMG, horizon: int) -> Solution:
@@ -21,7 +22,7 @@ def brute_force(model: POMG, horizon: int) -> Solution:
     7.36
     """
     model = require_team(model, "brute_force")
-    game = plan_game(model, horizon)
+    game = plan_game(raised(model, check_horizon(horizon)), horizon)
     return _best_entry(model, game.plans, game.payoffs[0], "brute force")
 
 
@@ -37,16 +38,18 @@ def optimum_by_pruning(model: POMG, horizon: int) -> Solution:
     -16.775
     """
     model = require_team(model, "optimum_by_pruning")
-    U = final_values(model)
+    hopeful = raised(model, check_horizon(horizon))
+    U = first_values(hopeful)
     plans: tuple[list[Plan], ...] = ([],) * model.n_agents
-    for _ in range(check_horizon(horizon) - 1):
-        U, plans = prune(model, *grow(model, U, plans), keep_ties=False)[:2]
-    U, plans = grow(model, U, plans, beliefs=model.start[None])
+    for _ in range(horizon - 1):
+        U, plans = prune(hopeful, *grow(hopeful, U, plans), keep_ties=False)[:2]
+    U, plans = grow(hopeful, U[:1], plans, beliefs=model.start[None])
     return _best_entry(model, plans, U[0, ..., 0], "dynamic programming")
 
 
 def _best_entry(model: POMG, plans: tuple[list[Plan], ...], U: Floats, method: str) -> Solution:
-    # The first of the ties, so that rounding does not decide between them.
-    best = np.unravel_index(np.greater_equal(U, U.max() - model.tolerance(1)).argmax(), U.shape)
-    policies, value = tuple(own[k] for own, k in zip(plans, best)), float(U[best])
-    return Solution(policies, value, value, True, method, policies[0].horizon, model)
+    """The first of the ties for best in a table of raised utilities, whose maximum is a bound."""
+    bound, horizon = float(U.max()), plans[0][0].horizon
+    first = np.greater_equal(U, bound - Rounding.of(model, horizon).error(abs(bound)) / 2).argmax()
+    policies = tuple(own[k] for own, k in zip(plans, np.unravel_index(first, U.shape)))
+    return judged(model, policies, horizon, bound, method)

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..evaluation import evaluate
+from ..machines import machines_for
+from ..measure import measure
 from ..model import POMG, require_team
 from ..policies import Layer, Plan, from_layers
 from ..progress import progress, until_interrupted
 from ..responses import best_response
 from ..results import Solution
+from ..rounding import Rounding
 from ..validation import Seed, check_count, check_horizon, check_rng, check_size
 from .bounds import revealed_value
 
@@ -55,13 +57,15 @@ def jesp(model: POMG, horizon: int, restarts: int = 10, rng: Seed = None) -> Sol
 def jesp_steps(model: POMG, start: Sequence[Plan]) -> Iterator[JespStep]:
     """Yield the starting plans, then each improvement, until no agent can make one."""
     model = require_team(model, "jesp")
-    value, plans = evaluate(model, start), list(start)
+    machines, horizon = machines_for(model, start, None)
+    (value, magnitude), plans = measure(model, machines, horizon)[:, 0].tolist(), list(start)
+    error = Rounding.of(model, horizon, merges=1).error(magnitude)
     yield JespStep(None, tuple(plans), value)
     content = 0  # how many agents in a row are known to be best-responding
     for agent in cycle(range(model.n_agents)):
         response = best_response(model, plans, agent)
-        if response.value > value + model.tolerance(response.horizon):  # a tie changes nothing
-            plans[agent], value, content = response.policy, response.value, 0
+        if response.value > value + error + response.error:  # a tie changes nothing
+            plans[agent], value, error, content = response.policy, response.value, response.error, 0
             yield JespStep(agent, tuple(plans), value)
         content += 1
         if content == model.n_agents:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..games.game import PlanGame, count_plans, plan_game
+from ..games.ties import payoff_errors
 from ..model import POMG, require_team
 from ..teams.jesp import jesp_steps
 from ..validation import TooLargeError
@@ -127,12 +128,13 @@ def all_paths(game: PlanGame) -> dict[Cell, list[Cell]]:
 
 def describe_endings(game: PlanGame, ends: list[Cell]) -> tuple[list[dict], dict[str, dict]]:
     """The values that runs end at, best first, and for each final cell its way to an optimum."""
-    values, tolerance = game.payoffs[0], game.model.tolerance(game.horizon)
+    values, errors = game.payoffs[0], payoff_errors(game)[0]
     counts = Counter(ends)
     endings: list[dict] = []
     rests = {}
     for cell in sorted(counts, key=lambda cell: -values[cell]):
-        if not endings or values[cell] < endings[-1]["value"] - tolerance:
+        last = endings[-1]["cells"][0] if endings else None
+        if last is None or values[cell] + errors[cell] < values[last] - errors[last]:
             endings.append({"value": float(values[cell]), "share": 0, "cells": []})
         endings[-1]["share"] += counts[cell] / len(ends)
         endings[-1]["cells"].append(cell)

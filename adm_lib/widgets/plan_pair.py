@@ -7,6 +7,7 @@ import numpy as np
 
 from ..games.equilibria import pure_equilibria
 from ..games.game import PlanGame
+from ..games.ties import payoff_errors
 from ..model import POMG
 from ..notation import parse_plan
 from ..policies import Plan
@@ -97,8 +98,9 @@ def describe_game(game: PlanGame) -> dict[str, Any]:
     """
     model, payoffs = game.model, game.payoffs
     gains = np.array([payoffs[i].max(axis=i, keepdims=True) - payoffs[i] for i in range(2)])
-    for agent in range(2):
-        gains[agent, gains[agent] <= model.tolerance(game.horizon, agent)] = 0
+    for agent, error in enumerate(payoff_errors(game)):
+        beaten = (payoffs[agent] - error).max(axis=agent, keepdims=True)
+        gains[agent, payoffs[agent] + error >= beaten] = 0
     equilibria = [
         [plans.index(*strategy) for plans, strategy in zip(game.plans, found.strategies)]
         for found in pure_equilibria(game)

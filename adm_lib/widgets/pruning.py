@@ -8,6 +8,7 @@ from ..backup import backup, final_values
 from ..games.dynamic_programming import PruningStep, Round
 from ..model import POMG
 from ..policies import to_layers
+from ..rounding import Rounding
 from ..validation import Floats, check_size
 from .base import Choice, Explorer
 from .payloads import describe_agents, describe_plans, drawable_games, require_pair, rounded
@@ -88,26 +89,26 @@ class PruningExplorer(Explorer):
 
 def describe_step(model: POMG, step: PruningStep) -> dict[str, Any]:
     """One horizon's candidates, and its rounds."""
-    U = final_values(model)
+    U = final_values(model._measured)
     layers = map(to_layers, step.candidates, model.observation_counts)
     for joint_layer in reversed(list(zip(*layers))):
-        U = backup(model, joint_layer, U)
+        U = backup(model._measured, joint_layer, U)
     index = [{plan: k for k, plan in enumerate(plans)} for plans in step.candidates]
     alive = [list(range(len(plans))) for plans in step.candidates]
     rounds = []
     for turn in step.rounds:
         own, other = turn.agent, 1 - turn.agent
-        values = np.moveaxis(U[model.channel(own)], own, 0)
-        tolerance = model.tolerance(step.horizon, own)
-        verdicts = _witnesses(turn, values, index, tolerance)
-        verdicts |= _dominators(turn, values[:, alive[other]], index[own], tolerance)
+        values, magnitudes = np.moveaxis(U[model.channel(own) :: len(model.rewards)], 1 + own, 1)
+        errors = Rounding.of(model, step.horizon, own, merges=1).error(magnitudes)
+        verdicts = _witnesses(turn, values, index, errors)
+        verdicts |= _dominators(turn, values[:, alive[other]], index[own], errors[:, alive[other]])
         rounds.append({"agent": own, "against": alive[other], "verdicts": verdicts})
         alive[own] = [index[own][plan] for plan in turn.kept]
     plans = [describe_plans(model, i, own) for i, own in enumerate(step.candidates)]
     return {"plans": plans, "rounds": rounds}
 
 
-def _witnesses(turn: Round, values: Floats, index: list[dict], tolerance: float) -> dict[str, Any]:
+def _witnesses(turn: Round, values: Floats, index: list[dict], errors: Floats) -> dict[str, Any]:
     """For each kept plan: its witness, and what it and its closest rivals earn under that."""
     own, other = index[turn.agent], index[1 - turn.agent]
     verdicts = {}
@@ -117,6 +118,7 @@ def _witnesses(turn: Round, values: Floats, index: list[dict], tolerance: float)
         rivals = [own[rival] for rival in (*turn.kept, *turn.pruned) if rival is not plan]
         shown = [own[plan], *sorted(rivals, key=lambda k: -earned[k])[:RIVALS_SHOWN]]
         lead = earned[shown[0]] - earned[shown[1]] if rivals else 0
+        tolerance = sum(p * errors[shown[:2], k, state].sum() for k, state, p in cases)
         verdicts[str(own[plan])] = {
             "kept": True,
             "witness": [(k, state, rounded(p, 4)) for k, state, p in cases],
@@ -127,12 +129,13 @@ def _witnesses(turn: Round, values: Floats, index: list[dict], tolerance: float)
     return verdicts
 
 
-def _dominators(turn: Round, values: Floats, own: dict, tolerance: float) -> dict[str, Any]:
+def _dominators(turn: Round, values: Floats, own: dict, errors: Floats) -> dict[str, Any]:
     """For each pruned plan: the mixture that beats it, and its lead in every situation."""
     verdicts = {}
     for plan, mixture in turn.pruned.items():
         parts = [(own[rival], p) for rival, p in mixture.items() if p > 0]
         lead = np.sum([p * values[k] for k, p in parts], axis=0) - values[own[plan]]
+        tolerance = np.sum([p * errors[k] for k, p in parts], axis=0) + errors[own[plan]]
         verdicts[str(own[plan])] = {
             "kept": False,
             "mixture": [(k, rounded(p, 4)) for k, p in parts],

@@ -12,6 +12,7 @@ from ..model import POMG, DecPOMDP
 from ..policies import Plan, to_layers
 from ..teams.bounds import centralized_value
 from ..teams.search import exact_search
+from ..teams.verdict import judged
 from .base import Choice, Explorer
 from .payloads import describe_agents, rounded
 from .rescue import LISTEN, report_accuracy, require_rescue
@@ -111,13 +112,12 @@ def best_plans(model: DecPOMDP, horizon: int) -> Plans:
 def changes(family: Family, plans: Plans, low: float, high: float) -> list[tuple[float, Plans]]:
     """Each accuracy up to ``high`` at which other plans take over from those best at ``low``."""
     best = best_plans(family(high), plans[0].horizon)
-    slack = 1000 * family(high).tolerance(plans[0].horizon)  # a tie is not a change
 
     def lead(accuracy: float) -> float:
         return evaluate(family(accuracy), best) - evaluate(family(accuracy), plans)
 
-    if best == plans or lead(high) <= slack:
-        return []
+    if judged(family(high), plans, plans[0].horizon, evaluate(family(high), best), "").optimal:
+        return []  # a tie is not a change
     crossing = low if lead(low) >= 0 else brentq(lead, low, high, xtol=1e-13)
     # A third joint plan may beat both where these two cross.
     if earlier := crossing > low and changes(family, plans, low, crossing):

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ...model import POMG
 from ...policies import Layer, Plan, from_layers
-from ...scales import Scale
+from ...scales import ordinary_range
 from ...validation import Floats
 from ..deadline import Deadline
 from .layer.moves import Pool, revise
@@ -53,7 +53,7 @@ Parent = Sequence[Stage | None]  # None where it has no part in the mission
 
 def reward_unit(model: POMG) -> float:
     """The range of the rewards, not counting a huge penalty, which would dwarf all the rest."""
-    return Scale.of(model.rewards).apart or 1.0
+    return ordinary_range(model.rewards)
 
 
 def reward_offset(model: POMG) -> float:

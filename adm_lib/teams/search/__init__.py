@@ -13,9 +13,10 @@ occupancy       what a policy leaves behind, with equivalent histories merged
 beliefs         joint beliefs, and what follows them
 bounds          the first bounds, state by state
 dominance       actions that need no search
-memory          the pools and the hash table
+records         recognising what has been met before
+memory          the pools that hold it all
 start, team     the model as flat arrays
-structs         records for compiled code
+structs         objects for compiled code
 ==============  =====================================================================
 """
 

@@ -1,52 +1,58 @@
 """Joint beliefs: each is stored once, with a bound for every joint action and what follows it.
 
-A belief with several steps to go is a run of slots. The first points to its states' chances, and
-slot ``belief + 1 + a`` bounds the value of starting with joint action a and points to its outcomes.
-With one step to go, a belief is only a run of expected rewards.
+A belief is a run of slots. The first points to its record, which lists its possible states and
+their chances. Slot ``belief + 1 + a`` bounds the value of starting with joint action a, and points
+to its outcomes. With one step to go, a belief is only a run of expected rewards in ``numbers``.
 """
+
+from typing import Any
 
 import numpy as np
 
 from ..compiled import inner
-from .memory import Memory, grown, mix, new_chances, new_slots, recall, remember, rounded
-from .structs import ZERO
+from .memory import Memory, new_chances, new_slots
+from .records import HEAD, KEEP, MEANING, NUMBERS, draft, look_up
+from .structs import ZERO, Floats, Ints
 
 
 @inner
 def add_belief(memory: Memory, row: int, total: float, steps: int) -> int:
     """Find or store the belief that a row of the ``seen`` scratch space holds."""
     states, chances, count = memory.seen_states, memory.seen_chances, memory.seen_count[row]
-    key = mix(steps, np.uint64(count))
+    informed, A = memory.team.informed, memory.team.informed.shape[2]
+    at, first = draft(memory, 1 + count, count + A)
+    words, numbers = memory.words, memory.numbers
+    words[at] = steps
     for k in range(count):
-        chances[row, k] /= total
-        key += mix(states[row, k], rounded(chances[row, k]))
-    belief = recall(memory, key)
-    if belief >= 0:
-        return belief
-    informed = memory.team.informed
-    A, end = informed.shape[2], memory.n_rewards
-    if end + A > len(memory.rewards):
-        memory.rewards = grown(memory.rewards, end + A)
-    values = memory.rewards[end : end + A]
+        words[at + 1 + k], numbers[first + k] = states[row, k], chances[row, k] / total
+    record = look_up(memory, count, KEEP)
+    if words[record + MEANING] >= 0:
+        return words[record + MEANING]
+    values = numbers[first + count : first + count + A]
     for a in range(A):
         values[a] = 0.0
     for k in range(count):
-        s, p = states[row, k], chances[row, k]
+        s, p = states[row, k], numbers[first + k]
         for a in range(A):
             values[a] += p * informed[steps - 1, s, a]
     if steps == 1:
-        belief, memory.n_rewards = end, end + A
+        belief, memory.n_numbers = first + count, first + count + A
     else:
-        belief, first = new_slots(memory, 1 + A), new_chances(memory, count)
-        slots, stored = memory.slots, memory.chances
-        slots[belief].first, slots[belief].count = first, count
-        for k in range(count):
-            stored[first + k].of, stored[first + k].chance = states[row, k], chances[row, k]
+        belief = new_slots(memory, 1 + A)
+        slots = memory.slots
+        slots[belief].first, slots[belief].count = record, count
         for a in range(A):
             slots[belief + 1 + a].upper = values[a]
-    remember(memory, key, belief)
+    words[record + MEANING] = belief
     memory.work += count * A // 2 + 100
     return belief
+
+
+@inner
+def support(memory: Memory, belief: int) -> tuple[Any, Any, Any]:
+    """Where a belief's states and chances begin in the pools, and how many there are."""
+    head = memory.slots[belief]
+    return head.first + HEAD + 1, np.int64(memory.words[head.first + NUMBERS]), np.int64(head.count)
 
 
 @inner
@@ -75,16 +81,17 @@ def expand(memory: Memory, belief: int, action: int, steps: int) -> None:
 def observe(memory: Memory, belief: int, action: int, steps: int) -> float:
     """Put P(joint observation, next state) in the ``seen`` scratch space; return the reward.
 
-    A state from which every policy earns the same is paid off at once and forgotten, which lets
-    more histories merge.
+    A settled state is paid off at once and forgotten, which lets more histories merge. It is paid
+    the most that any policy earns from it, so no bound falls.
     """
-    team, stored, predicted, reached = memory.team, memory.chances, memory.predicted, memory.reached
+    team, predicted, reached = memory.team, memory.predicted, memory.reached
     move_rows, move_to, move_chance = team.move_rows, team.move_to, team.move_chance
-    informed, head = team.informed, memory.slots[belief]
+    informed, words, numbers = team.informed, memory.words, memory.numbers
     _, S, A = informed.shape
     reward, n_reached, work = 0.0, 0, 0
-    for k in range(head.first, head.first + head.count):
-        s, p = stored[k].of, stored[k].chance
+    at, first, count = support(memory, belief)
+    for k in range(count):
+        s, p = words[at + k], numbers[first + k]
         reward += p * informed[0, s, action]
         for m in range(move_rows[s * A + action], move_rows[s * A + action + 1]):
             to, flow = move_to[m], p * move_chance[m]
@@ -95,14 +102,15 @@ def observe(memory: Memory, belief: int, action: int, steps: int) -> float:
             work += 2
     rows, reading, chance = team.sensor_rows, team.sensor_reading, team.sensor_chance
     states, chances, counts = memory.seen_states, memory.seen_chances, memory.seen_count
-    settled, worst = team.settled, team.worst
+    settled = team.settled
+    _sort(reached, n_reached, predicted)
     for o in range(len(counts)):
         counts[o] = 0
     for k in range(n_reached):
         to = reached[k]
         p, predicted[to] = predicted[to], 0.0
-        if settled[steps - 2, to]:
-            reward += team.discount * p * worst[steps - 2, to]
+        if settled[steps - 2, to] < np.inf:
+            reward += team.discount * p * settled[steps - 2, to]
             continue
         for r in range(rows[action * S + to], rows[action * S + to + 1]):
             o, joint = reading[r], p * chance[r]
@@ -112,3 +120,19 @@ def observe(memory: Memory, belief: int, action: int, steps: int) -> float:
                 work += 8
     memory.work += work + len(counts)
     return reward
+
+
+@inner
+def _sort(reached: Ints, count: int, predicted: Floats) -> None:
+    """Put the states that have a chance in order, so that equal beliefs have equal records."""
+    if count * count > 4 * len(predicted):
+        count = 0
+        for s in range(len(predicted)):
+            if predicted[s] > 0:
+                reached[count], count = s, count + 1
+        return
+    for k in range(1, count):
+        s, place = reached[k], k
+        while place > 0 and reached[place - 1] > s:
+            reached[place], place = reached[place - 1], place - 1
+        reached[place] = s

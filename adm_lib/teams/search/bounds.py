@@ -3,9 +3,8 @@
 import numpy as np
 
 from ..compiled import kernel
-from .dominance import fingerprint_effects
 from .engine import aim, known, run
-from .memory import Memory
+from .memory import TIE, Memory
 from .start import first_occupancy
 from .structs import Floats3
 
@@ -17,7 +16,8 @@ class FirstBounds:
     """Fills in ``informed``, from the last step back.
 
     Its error grows with every step. So when a mission is long and has few states, we also solve
-    the Dec-POMDP that starts in each state, while that is quick, and let its value cap the bound.
+    the Dec-POMDP that starts in each state, while that is quick, and let its value cap the bound:
+    no policy earns more from a state than the best one for a team that knows it is there.
     """
 
     def __init__(self, memory: Memory, informed: Floats3) -> None:
@@ -48,8 +48,6 @@ def _fill(memory: Memory, done: int, needed: int, budget: int) -> tuple[int, int
     state one step late.
     """
     team = memory.team
-    if done == 0:
-        fingerprint_effects(team)
     informed, worst, discount = team.informed, team.worst, team.discount
     move_rows, move_to, move_chance = team.move_rows, team.move_to, team.move_chance
     rows, reading, chance = team.sensor_rows, team.sensor_reading, team.sensor_chance
@@ -80,6 +78,7 @@ def _fill(memory: Memory, done: int, needed: int, budget: int) -> tuple[int, int
             highest = max(highest, informed[t, s, a])
             lowest = min(lowest, informed[0, s, a] + discount * low)
         worst[t, s] = lowest
-        team.settled[t, s] = highest - lowest <= 1e-14 * abs(lowest)
+        alike = memory.settled_states and highest - lowest <= TIE * abs(lowest)
+        team.settled[t, s] = highest if alike else np.inf
         done, work = done + 1, work + A * O
     return done, work

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...model import POMG, DecPOMDP, require_team
 from ...policies import Layer, Plan, from_layers
+from ...rounding import Rounding
 from ...validation import Ints, check_horizon, check_size
 from ..compiled import quick_compiling
 from .bounds import FirstBounds
@@ -17,7 +18,8 @@ from .start import Ideas, Units, first_occupancy, prepare
 
 SLICE = 20_000_000  # units of work that take about 20 ms
 PAUSE = 1_000_000  # the work between returns to Python
-MEMORY_LIMIT = 3_500_000_000
+MEMORY_LIMIT = 1_500_000_000  # leaves room for Python itself where 2 GB is all there is
+MAX_BOUNDS = 55_000_000
 LEAST_STRIDE = 0.002  # in units of a typical reward
 
 TINY = DecPOMDP(np.ones((1, 1, 1)), np.ones((1, 1, 1)), [[0]], 1)  # solved to load kernels
@@ -29,14 +31,15 @@ class Search:
     Parameters
     ----------
     memory : float, optional
-        The most bytes to use. By default, 3.5 GB.
+        The most bytes to use. By default, 1.5 GB.
 
     Attributes
     ----------
     upper_bound : float
         No joint policy earns more.
     proved : bool
-        Whether ``upper_bound`` is the optimum.
+        Whether the search is over: ``upper_bound`` is the optimum, or no more than the
+        ``lower_bound`` that it was asked to beat, up to rounding.
     exhausted : bool
         Whether the search has run out of memory.
     work : int
@@ -55,17 +58,19 @@ class Search:
         self, model: POMG, horizon: int, ideas: Ideas | None = None, memory: float | None = None
     ) -> None:
         self.model, self.horizon = require_team(model, "exact_search"), check_horizon(horizon)
-        self._units, memory = Units.of(self.model, self.horizon), memory or MEMORY_LIMIT
+        self._rounding = Rounding.of(self.model, self.horizon, merges=1)
+        self._units, memory = Units.of(self.model, self._rounding), memory or MEMORY_LIMIT
         advice = "Use a shorter horizon, or solve() for good plans without a proof."
         bounds = self.horizon * model.n_states * (model.n_joint_actions + 2)
-        check_size(bounds, f"Exact search over {self.horizon:,} steps", advice, memory / 64)
+        what = f"Exact search over {self.horizon:,} steps"
+        check_size(bounds, what, advice, min(MAX_BOUNDS, memory / 16))
         if model is not TINY:
             load_kernels()
         self._memory, informed = prepare(model, self.horizon, self._units, ideas or Ideas())
         self._first = FirstBounds(self._memory, informed)
         self._room = int((memory - 8 * bounds) / 3)  # to double, a table needs thrice its old size
-        steps = np.sum(model.discount ** np.arange(self.horizon))
-        self.upper_bound = float(model.rewards.max() * steps)
+        most = self._units.rewards.max() * self._rounding.steps
+        self.upper_bound = self._units.offset + self._units.size * float(most)
         self.proved, self.exhausted, self.work = False, False, 0
         self._floor, self._solved = -math.inf, False
         self._stack: Stack | None = None
@@ -73,6 +78,8 @@ class Search:
 
     def run(self, work: int, lower_bound: float = -math.inf) -> None:
         """Do about this much more work, looking only for plans that beat ``lower_bound``."""
+        if lower_bound > -math.inf:  # the search sees those same plans with raised rewards
+            lower_bound += 1.5 * self._rounding.error(abs(lower_bound))
         self._floor = max(self._floor, (lower_bound - self._units.offset) / self._units.size)
         until = self.work + work
         try:
@@ -95,8 +102,7 @@ class Search:
         """Take stock, and aim to lower the bound by one more stride."""
         (lower, upper, _, _), units = known(self._memory, self._root), self._units
         self.upper_bound, self._solved = units.offset + units.size * upper, upper <= lower
-        tie = 4 * (units.tolerance + 1e-13 * abs(upper))
-        self.proved = self._solved or upper <= self._floor + tie
+        self.proved = self._solved or upper <= self._floor
         self._stack = aim(self._memory, self._root, max(upper - self._stride, self._floor))
         self._pass_began = self.work
 
@@ -136,7 +142,7 @@ class Search:
         memory, occupancy, width = self._memory, self._root, max(self.model.observation_counts)
         for steps in range(self.horizon, 0, -1):
             lower, upper, rule, owner = known(memory, occupancy)
-            if lower < upper:  # solved on the spot, or under a slightly different fingerprint
+            if lower < upper:  # solved on the spot, or under a record that just fails to match
                 run(memory, aim(memory, occupancy, -math.inf), 2**62, 2**62)
                 _, _, rule, owner = known(memory, occupancy)
             joins = np.full(len(rule) * width, -1)

@@ -6,7 +6,7 @@ from ..compiled import inner, kernel
 from .memory import Memory, bytes_used, margin
 from .occupancy import Occupancy, advance, select
 from .parts import find_slot, restrict
-from .payoffs import load
+from .payoffs import last_reward, load
 from .stage import END, FORK, LEAF, walk
 from .structs import Ints, Struct
 from .task import (
@@ -41,7 +41,7 @@ class Stack(Struct):
 @kernel
 def aim(memory: Memory, occupancy: Occupancy, target: float) -> Stack:
     """A stack that will bring an occupancy's bound down to a target, or find its value."""
-    free, stack = occupancy.pins, Stack()
+    free, stack, memory.stacked = occupancy.pins, Stack(), 0
     slot = find_slot(memory, occupancy, free)
     stack.tasks = [new_task(memory, occupancy, free, slot, lowered(memory, slot, target))]
     return stack
@@ -58,9 +58,9 @@ def run(memory: Memory, stack: Stack, work: int, room: int) -> tuple[int, bool, 
         bar = max(task.bar, slot.lower) + tie
         memory.work += 30
         if slot.upper <= slot.lower + tie:
-            slot.upper = slot.lower
+            slot.lower = slot.upper = max(slot.lower, slot.upper)
         if slot.upper <= max(slot.lower, task.target + tie) or memory.work > task.deadline:
-            tasks.pop()
+            memory.stacked -= tasks.pop().stage.nbytes
             if task.report_to >= 0:
                 report(memory, task.slot, task.report_to, task.reward, task.scale)
         elif phase == BEGIN:
@@ -73,7 +73,7 @@ def run(memory: Memory, stack: Stack, work: int, room: int) -> tuple[int, bool, 
             if event == END:
                 slot.upper, task.phase = min(slot.upper, max(stage.ceiling, slot.lower)), BEGIN
             elif event == LEAF and steps == 1:
-                note_rule(memory, task, stage.bound[stage.depth])
+                note_rule(memory, task, last_reward(memory, stage))
             elif event == LEAF:
                 task.phase = CELLS if len(stage.payoff) > 1 else WHOLE
             elif event == FORK:

@@ -1,4 +1,4 @@
-"""What the search remembers: bounds on every subproblem it has met, filed by fingerprint."""
+"""What the search remembers: bounds on every subproblem it has met."""
 
 from typing import Annotated, Any, TypeAlias
 
@@ -6,8 +6,9 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from ...rounding import ROUNDOFF
 from ..compiled import inner
-from .structs import Floats, Floats2, Ints, Ints2, Key, Struct
+from .structs import Floats, Floats2, Ints, Ints2, Struct
 from .team import Team
 
 # Bounds on one subproblem's value, and how often it has been searched. A belief's slots also
@@ -23,11 +24,14 @@ SLOT = np.dtype(
     ]
 )
 CHANCE = np.dtype([("chance", "f8"), ("of", "i4"), ("belief", "i4")])
-ENTRY = np.dtype([("key", "u8"), ("value", "i8")])
+ENTRY = np.dtype([("hash", "u4"), ("record", "i4")])
+
+TIE = 512 * ROUNDOFF  # relative
 
 Slots: TypeAlias = Annotated[NDArray[Any], numba.from_dtype(SLOT)[::1]]
 Chances: TypeAlias = Annotated[NDArray[Any], numba.from_dtype(CHANCE)[::1]]
 Entries: TypeAlias = Annotated[NDArray[Any], numba.from_dtype(ENTRY)[::1]]
+Words: TypeAlias = Annotated[NDArray[np.int32], numba.int32[::1]]
 
 
 class Memory(Struct):
@@ -38,16 +42,22 @@ class Memory(Struct):
     n_slots: int
     chances: Chances
     n_chances: int
-    rewards: Floats
-    n_rewards: int
+    words: Words  # these two hold the records: see records.py
+    n_words: int
+    numbers: Floats
+    n_numbers: int
     table: Entries
     n_entries: int
     work: int  # roughly, arithmetic operations so far
-    tolerance: float
-    small_steps: bool  # these four are the `Ideas`
+    stacked: int  # the bytes that the tasks in hand take up
+    least_margin: float
+    closeness: float  # the share by which two probabilities may differ and yet be merged
+    small_steps: bool  # these are some of the `Ideas`
     clustering: bool
     cell_bounds: bool
     block_bounds: bool
+    settled_states: bool
+    hashing: bool
     predicted: Floats  # [state], all 0 between uses
     reached: Ints
     seen_states: Ints2  # [joint observation, k]
@@ -56,11 +66,11 @@ class Memory(Struct):
 
 
 @inner
-def new_memory(team: Team, tolerance: float) -> Memory:
+def new_memory(team: Team) -> Memory:
     memory = Memory()
-    memory.team, memory.tolerance = team, tolerance
+    memory.team, memory.table = team, np.zeros(1024, ENTRY)
     memory.slots, memory.chances = np.empty(1024, SLOT), np.empty(1024, CHANCE)
-    memory.rewards, memory.table = np.empty(1024), np.zeros(1024, ENTRY)
+    memory.words, memory.numbers, memory.n_words = np.empty(1024, np.int32), np.empty(1024), 1
     S, O = team.informed.shape[1], team.own_observation.shape[1]
     memory.predicted, memory.reached = np.zeros(S), np.zeros(S, np.int64)
     memory.seen_states, memory.seen_chances = np.empty((O, S), np.int64), np.empty((O, S))
@@ -70,65 +80,18 @@ def new_memory(team: Team, tolerance: float) -> Memory:
 
 @inner
 def bytes_used(memory: Memory) -> int:
-    return memory.slots.nbytes + memory.chances.nbytes + memory.rewards.nbytes + memory.table.nbytes
+    pools = memory.slots.nbytes + memory.chances.nbytes + memory.words.nbytes
+    return pools + memory.numbers.nbytes + memory.table.nbytes + memory.stacked
 
 
 @inner
 def margin(memory: Memory, value: float) -> float:
-    """How close another value must be to count as a tie with this one."""
-    return memory.tolerance + 1e-13 * abs(value)
+    """How close another value must be to count as a tie with this one.
 
-
-@inner
-def mix(first: Any, second: Any) -> Key:
-    """Scramble two integers into one. Sums of these are fingerprints that ignore order.
-
-    The constants are those of the SplitMix64 generator.
+    No proof rests on this. A tie raises a lower bound and never cuts an upper one, and the plans
+    are evaluated afresh at the end, so a margin that hid something leaves a gap for all to see.
     """
-    x = np.uint64(first) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(second) + np.uint64(1)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
-
-
-@inner
-def rounded(probability: float) -> Key:
-    """A probability to 11 significant digits and 18 decimals, as an integer.
-
-    Two that differ only by rounding error nearly always agree. If not, we lose time, not accuracy.
-    """
-    bits = np.float64(probability + 2.0**-24).view(np.uint64)
-    return (bits + np.uint64(1 << 15)) >> np.uint64(16)
-
-
-@inner
-def recall(memory: Memory, key: Key) -> int:
-    """What was filed under a fingerprint, or -1."""
-    table = memory.table
-    return table[_place(table, key)].value - 1
-
-
-@inner
-def remember(memory: Memory, key: Key, value: int) -> None:
-    table = memory.table
-    entry = table[_place(table, key)]
-    entry.key, entry.value = key, value + 1
-    memory.n_entries += 1
-    if 3 * memory.n_entries > 2 * len(table):
-        larger = np.zeros(2 * len(table), ENTRY)
-        for old in range(len(table)):
-            if table[old].value:
-                larger[_place(larger, table[old].key)] = table[old]
-        memory.table = larger
-
-
-@inner
-def _place(table: Entries, key: Key) -> int:
-    mask = len(table) - 1
-    place = int(np.int64(key >> np.uint64(1))) & mask
-    while table[place].value and table[place].key != key:
-        place = (place + 1) & mask
-    return place
+    return memory.least_margin + TIE * abs(value)
 
 
 @inner

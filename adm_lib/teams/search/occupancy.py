@@ -8,8 +8,9 @@ import numpy as np
 
 from ..compiled import inner, kernel
 from .beliefs import expand
-from .memory import Memory, mix, rounded
-from .structs import ZERO, Floats, Ints, Ints2, Key, Keys, Struct
+from .memory import Memory
+from .records import KEEP, close, coarse, draft, look_up, mix
+from .structs import ZERO, Floats, Ints, Ints2, Keys, Struct
 from .team import joint_action
 
 
@@ -25,9 +26,8 @@ class Occupancy(Struct):
     origin: Ints  # [cluster]: its number in the occupancy that this one was cut from
     pins: Ints  # [cluster]: the actions already decided, or -1
     weight: float  # this one's share of that occupancy
-    key: Key
-    rank: Ints  # [cluster]: its place among the labels
-    label: Keys  # [cluster]: a name that does not depend on the numbering
+    record: int  # the same for occupancies that differ only in how their clusters are numbered
+    rank: Ints  # [cluster]: its number in that record
 
 
 @inner
@@ -55,7 +55,7 @@ def advance(memory: Memory, now: Occupancy, rule: Ints) -> tuple[float, Occupanc
         for agent in range(members.shape[1]):
             mass[cell] *= boost[members[cell, agent]]
     following = select(unmerged, mass, ZERO, len(mass))
-    fingerprint(memory, following)
+    identify(memory, following)
     joins, origin = np.full(len(twin), -1), following.origin
     for cluster in range(len(origin)):
         joins[origin[cluster]] = cluster
@@ -110,6 +110,7 @@ def digit_bits(observations: int) -> int:
 def _equivalents(memory: Memory, occupancy: Occupancy) -> tuple[Ints, Floats]:
     """Group clusters with the same beliefs about the state and the other agents' clusters.
 
+    Whatever the others go on to do, such clusters face the same problem, so one plan suits both.
     Returns each one's likeliest equivalent, and what to scale its cells by: 0 for all the others.
     """
     members, belief, mass = occupancy.members, occupancy.belief, occupancy.mass
@@ -118,22 +119,34 @@ def _equivalents(memory: Memory, occupancy: Occupancy) -> tuple[Ints, Floats]:
     for cell in range(n_cells):
         for agent in range(agents):
             weight[members[cell, agent]] += mass[cell]
-    for cell in range(n_cells):
+    first, following = np.full(len(owner), -1), np.empty((n_cells, agents), np.int64)
+    for cell in range(n_cells - 1, -1, -1):
         for agent in range(agents if mass[cell] > 0 else 0):
             cluster = members[cell, agent]
-            known = mix(belief[cell], rounded(mass[cell] / weight[cluster]))
+            following[cell, agent], first[cluster] = first[cluster], cell
+            known = mix(belief[cell], coarse(mass[cell] / weight[cluster]))
             for other in range(agents):
                 known = mix(members[cell, other] if other != agent else -1, known)
-            view[cluster] += known
+            view[cluster] += known * np.uint64(memory.hashing)
     twin, boost = np.empty(len(owner), np.int64), np.zeros(len(owner))
     for cluster in range(len(owner)):
-        best = cluster
+        best, agent = cluster, owner[cluster]
         for other in range(len(owner) if memory.clustering and weight[cluster] > 0 else 0):
-            if view[other] == view[cluster] and (weight[other], -other) > (weight[best], -best):
+            alike = view[other] == view[cluster] and owner[other] == agent
+            if alike and (weight[other], -other) > (weight[best], -best):
                 best = other
-        twin[cluster] = best
+        # The hash has proposed a twin. Compare their cells, which come in the same order.
+        mine, its, same = first[cluster], first[best], best != cluster
+        while same and mine >= 0 and its >= 0:
+            chance = mass[mine] / weight[cluster]
+            same = close(chance, mass[its] / weight[best], memory.closeness)
+            same &= belief[mine] == belief[its]
+            for other in range(agents):
+                same &= other == agent or members[mine, other] == members[its, other]
+            mine, its = following[mine, agent], following[its, agent]
+        twin[cluster] = best if same and mine == its else cluster
         if weight[cluster] > 0:
-            boost[best] += weight[cluster] / weight[best]
+            boost[twin[cluster]] += weight[cluster] / weight[twin[cluster]]
     return twin, boost
 
 
@@ -167,33 +180,68 @@ def select(whole: Occupancy, mass: Floats, start: int, stop: int) -> Occupancy:
 
 
 @inner
-def fingerprint(memory: Memory, occupancy: Occupancy) -> None:
-    """Set ``key`` and ``label``, so that we know this occupancy when another path leads to it.
+def identify(memory: Memory, occupancy: Occupancy) -> None:
+    """Set ``record`` and ``rank``, so that we know this occupancy when another path leads to it.
 
-    If the agents are interchangeable, labels ignore whose a cluster is, so mirror images match too.
+    The record lists every cell's belief, mass and ranks. If the agents are interchangeable, a cell
+    is worth the same whoever holds which of its clusters, so its ranks are listed in order.
     """
+    members, (n_cells, agents) = occupancy.members, occupancy.members.shape
+    rank, symmetric = _ranks(memory, occupancy), memory.team.symmetric
+    ranks = np.empty((n_cells, agents), np.int64)
+    for cell in range(n_cells):
+        for agent in range(agents):
+            own, place = rank[members[cell, agent]], agent
+            while symmetric and place > 0 and ranks[cell, place - 1] > own:
+                ranks[cell, place], place = ranks[cell, place - 1], place - 1
+            ranks[cell, place] = own
+    at, first = draft(memory, 1 + n_cells * (agents + 1), n_cells)
+    words, numbers, belief, mass = memory.words, memory.numbers, occupancy.belief, occupancy.mass
+    words[at], order = -occupancy.steps, _sorted_rows(ranks, len(rank))
+    for k in range(n_cells):
+        cell, row = order[k], at + 1 + k * (agents + 1)
+        words[row + agents], numbers[first + k] = belief[cell], mass[cell]
+        for agent in range(agents):
+            words[row + agent] = ranks[cell, agent]
+    occupancy.record, occupancy.rank = look_up(memory, n_cells, KEEP), rank
+
+
+@inner
+def _ranks(memory: Memory, occupancy: Occupancy) -> Ints:
+    """Number the clusters by what they hold. Any numbering is safe; this one finds more matches."""
     members, belief, mass = occupancy.members, occupancy.belief, occupancy.mass
     owner, (n_cells, agents) = occupancy.agent, members.shape
-    label, roles = np.zeros(len(owner), np.uint64), not memory.team.symmetric
+    label, rank = np.zeros(len(owner), np.uint64), np.zeros(len(owner), np.int64)
     for cell in range(n_cells):
-        content = mix(belief[cell], rounded(mass[cell]))
+        content = mix(belief[cell], coarse(mass[cell]))
         for agent in range(agents):
             label[members[cell, agent]] += content
-    for cluster in range(len(owner) - 1, -1, -1):
-        alike = 0  # clusters that look the same are told apart by their order
-        for other in range(cluster):
-            alike += label[other] == label[cluster] and (
-                owner[other] == owner[cluster] or not roles
-            )
-        label[cluster] = mix(alike * agents + roles * owner[cluster], label[cluster])
-    key = mix(-occupancy.steps, np.uint64(n_cells))
-    for cell in range(n_cells):
-        content = rounded(mass[cell])
-        for agent in range(agents):
-            content += label[members[cell, agent]]
-        key += mix(belief[cell], content)
-    rank = np.zeros(len(owner), np.int64)
     for cluster in range(len(owner)):
-        for other in range(len(owner)):
-            rank[cluster] += label[other] < label[cluster]
-    occupancy.key, occupancy.label, occupancy.rank = key, label, rank
+        for other in range(cluster):
+            later = label[other] <= label[cluster]
+            rank[cluster] += later
+            rank[other] += not later
+    return rank
+
+
+@inner
+def _sorted_rows(table: Ints2, limit: int) -> Ints:
+    """An order of the rows of a table of numbers under ``limit``, by a radix sort."""
+    n, width = table.shape
+    order, spare = np.empty(n, np.int64), np.empty(n, np.int64)
+    place = np.empty(limit + 1, np.int64)
+    for row in range(n):
+        order[row] = row
+    for column in range(width):
+        for digit in range(limit + 1):
+            place[digit] = 0
+        for row in range(n):
+            place[table[row, column] + 1] += 1
+        for digit in range(limit):
+            place[digit + 1] += place[digit]
+        for k in range(n):
+            digit = table[order[k], column]
+            spare[place[digit]] = order[k]
+            place[digit] += 1
+        order, spare = spare, order
+    return order

@@ -7,11 +7,13 @@ parts. Each part is a smaller problem of the same kind, which the search can wor
 import numpy as np
 
 from ..compiled import inner
-from .memory import Memory, margin, mix, new_slots, recall, remember
-from .occupancy import Occupancy, digit_bits, fingerprint, select
-from .structs import ONE, Floats, Ints, Key, Struct
+from .memory import Memory, margin, new_slots
+from .occupancy import Occupancy, digit_bits, identify, select
+from .records import KEEP, MEANING, PEEK, draft, look_up, mix
+from .structs import ONE, ZERO, Floats, Ints, Key, Struct
 from .team import joint_action
 
+ODD = np.uint64(1)
 BLOCK_SHARE = 0.2  # of the cells. Larger blocks give tighter bounds, but cost too much to solve.
 
 
@@ -71,14 +73,15 @@ def next_part(memory: Memory, parts: Sum, bar: float, patience: float) -> int:
 def split(memory: Memory, whole: Occupancy) -> list[Occupancy]:
     """The blocks into which the agents' early observations divide an occupancy.
 
-    Old news is worth the least, so revealing it gives the tightest bound.
+    Old news is worth the least, so revealing it gives the tightest bound. Any way of dividing
+    the cells gives a true bound, so here a hash may decide.
     """
     members, history, mass, age = whole.members, whole.history, whole.mass, _age(memory, whole)
     news, blocks = np.zeros(len(mass), np.uint64), [whole]
     blocks.pop()
     for cell in range(len(mass) if age and memory.block_bounds else 0):
         for agent in range(members.shape[1]):
-            news[cell] = mix(np.int64(history[members[cell, agent]] >> age), news[cell])
+            news[cell] = mix(np.int64(history[members[cell, agent]] >> age), news[cell]) | ODD
     for cell in range(len(mass)):
         if news[cell]:
             inside, told = np.zeros(len(mass)), news[cell]
@@ -86,7 +89,7 @@ def split(memory: Memory, whole: Occupancy) -> list[Occupancy]:
                 if news[other] == told:
                     inside[other], news[other] = mass[other], 0
             block = select(whole, inside, cell, len(mass))
-            fingerprint(memory, block)
+            identify(memory, block)
             blocks.append(block)
             memory.work += 5 * len(mass) + 30 * len(block.mass) + 500
     return blocks
@@ -120,24 +123,36 @@ def find_slot(memory: Memory, occupancy: Occupancy, pins: Ints) -> int:
         action = joint_action(team, members, 0, pins)
         if action >= 0:
             return belief[0] + 1 + action
-    key, label = occupancy.key, occupancy.label
+    at, rank = _draft_rule(memory, occupancy), occupancy.rank
+    words = memory.words
     for cluster in range(len(pins)):
-        if pins[cluster] >= 0:
-            key += mix(pins[cluster], label[cluster])
-    slot = recall(memory, key)
+        words[at + rank[cluster]] = pins[cluster]
+    record = look_up(memory, ZERO, KEEP)
+    slot = words[record + MEANING] + ZERO  # the sum widens it
     if slot < 0:
-        slot = new_slots(memory, ONE)
-        remember(memory, key, slot)
+        slot = words[record + MEANING] = new_slots(memory, ONE)
         memory.slots[slot].upper = _cell_by_cell(memory, occupancy, pins)
     memory.work += 5 * len(pins) + 100
     return slot
 
 
 @inner
+def _draft_rule(memory: Memory, occupancy: Occupancy) -> int:
+    """Draft the record of a rule that has decided nothing. Returns where its actions go."""
+    clusters = len(occupancy.rank)
+    at, _ = draft(memory, 2 + clusters, ZERO)
+    words = memory.words
+    words[at], words[at + 1] = 0, occupancy.record  # 0 steps: neither a belief nor an occupancy
+    for place in range(at + 2, at + 2 + clusters):
+        words[place] = -1
+    return at + 2
+
+
+@inner
 def _cell_by_cell(memory: Memory, occupancy: Occupancy, pins: Ints) -> float:
     """The bound from letting each cell take its best joint action among those the pins allow."""
     members, belief, mass = occupancy.members, occupancy.belief, occupancy.mass
-    own, slots, rewards, total = memory.team.own_action, memory.slots, memory.rewards, 0.0
+    own, slots, rewards, total = memory.team.own_action, memory.slots, memory.numbers, 0.0
     agents, A = own.shape
     for cell in range(len(mass)):
         best = -np.inf
@@ -156,26 +171,29 @@ def _cell_by_cell(memory: Memory, occupancy: Occupancy, pins: Ints) -> float:
 
 @inner
 def inherit(memory: Memory, slot: int, block: Occupancy, rule: Ints, order: Ints) -> None:
-    """Give a block's slot what is known of it under earlier forms of the same rule."""
-    key, label, origin, slots = block.key, block.label, block.origin, memory.slots
-    stored, heir = memory.chances, slots[slot]
+    """Give a block's slot what is known of it under earlier forms of the same rule.
+
+    Deciding more can only lower the value, and a rule that obeys the new pins still earns its own.
+    """
+    at, rank, origin, slots = _draft_rule(memory, block), block.rank, block.origin, memory.slots
+    words, stored, heir = memory.words, memory.chances, slots[slot]
     for cluster in order:
         if rule[cluster] < 0:
             break
         for own in range(len(origin)):
             if origin[own] == cluster:
-                found = recall(memory, key)
-                key += mix(rule[cluster], label[own])
+                found = look_up(memory, ZERO, PEEK)
+                words[at + rank[own]] = rule[cluster]
                 memory.work += 50
                 if found < 0:
                     continue
-                looser = slots[found]
+                looser = slots[words[found + MEANING]]
                 heir.upper = min(heir.upper, looser.upper)
                 if looser.lower > heir.lower and looser.count:
                     obeys = True
                     for k in range(len(origin)):
                         pin = rule[origin[k]]
-                        obeys &= pin < 0 or pin == stored[looser.first + block.rank[k]].of
+                        obeys &= pin < 0 or pin == stored[looser.first + rank[k]].of
                     if obeys:
                         heir.lower, heir.first = looser.lower, looser.first
                         heir.count = looser.count

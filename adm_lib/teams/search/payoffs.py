@@ -2,9 +2,15 @@
 
 import numpy as np
 
+from ...rounding import ROUNDOFF
 from ..compiled import inner
 from .memory import Memory
 from .stage import FORBIDDEN, Stage, rewind
+from .team import joint_action
+
+# Sharing out and walking add and subtract each cell's best payoff, which may dwarf those of the
+# rule in hand. Every rule's sum is raised by this share of them, so that none rounds too low.
+NOISE = 32 * ROUNDOFF
 
 
 @inner
@@ -12,8 +18,8 @@ def load(memory: Memory, stage: Stage, bar: float) -> None:
     """Take the payoffs from the beliefs' present bounds, and get ready to walk."""
     occupancy, payoff, pins = stage.occupancy, stage.payoff, stage.pins
     members, belief, mass = occupancy.members, occupancy.belief, occupancy.mass
-    slots, rewards, own = memory.slots, memory.rewards, memory.team.own_action
-    n_cells, A = payoff.shape
+    slots, rewards, own = memory.slots, memory.numbers, memory.team.own_action
+    (n_cells, A), size = payoff.shape, 0.0
     for cell in range(n_cells):
         if occupancy.steps == 1:
             for a in range(A):
@@ -26,6 +32,12 @@ def load(memory: Memory, stage: Stage, bar: float) -> None:
             for a in range(A if pin >= 0 else 0):
                 if own[agent, a] != pin:
                     payoff[cell, a] = FORBIDDEN
+        top = FORBIDDEN
+        for a in range(A):
+            top = max(top, payoff[cell, a])
+        size += abs(top)
+    for a in range(A):
+        payoff[0, a] += NOISE * size
     bound = np.inf
     for _ in range(min(30, 1 + 10**7 // payoff.size)):
         bound, before = _share_out(memory, stage), bound
@@ -38,6 +50,16 @@ def load(memory: Memory, stage: Stage, bar: float) -> None:
     _sort(memory, stage)
     rewind(stage)
     memory.work += 2 * payoff.size + 300
+
+
+@inner
+def last_reward(memory: Memory, stage: Stage) -> float:
+    """What the stage's whole rule earns at the last step, added up afresh."""
+    occupancy, rewards, total = stage.occupancy, memory.numbers, 0.0
+    members, belief, mass, rule = occupancy.members, occupancy.belief, occupancy.mass, stage.rule
+    for cell in range(len(mass)):
+        total += mass[cell] * rewards[belief[cell] + joint_action(memory.team, members, cell, rule)]
+    return total
 
 
 @inner

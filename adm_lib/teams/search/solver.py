@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...evaluation import evaluate
 from ...model import POMG
 from ...progress import progress
 from ...results import Solution
 from ...validation import check_time_limit
 from ..deadline import Deadline
 from ..local.restarts import Found, constant_policy, load_local_kernels, local_steps
+from ..verdict import judged
 from .driver import SLICE, Search, load_kernels
 
 HEAD_START = 0.5  # seconds in which most proofs end, before the local search joins in
@@ -22,10 +22,11 @@ LOCAL_RESTARTS = 3
 def exact_search(model: POMG, horizon: int, time_limit: float = 60) -> Solution:
     """Optimal plans for a team, with a proof if there is time for one.
 
-    At the time limit, at the memory limit (3.5 GB) or on Ctrl-C, it returns the best plans
+    At the time limit, at the memory limit (1.5 GB) or on Ctrl-C, it returns the best plans
     found so far, with ``optimal`` False and a valid ``upper_bound``.
 
-    A proof holds up to rounding: histories merge if they agree to about 11 digits.
+    A proof holds up to rounding. Where huge gains and losses cancel, rounding can be too wide for
+    one, and ``optimal`` is then False as well.
 
     Parameters
     ----------
@@ -41,20 +42,9 @@ def exact_search(model: POMG, horizon: int, time_limit: float = 60) -> Solution:
     (18.150496, True)
     """
     check_time_limit(time_limit)
-    search = Search(model, horizon)
-    best = _race(search, float(time_limit))
-    if plans := search.plans():
-        best = Found(plans, evaluate(model, plans))
-    bound = best.value if search.proved else max(best.value, search.upper_bound)
-    return Solution(*best, bound, search.proved, "exact search", search.horizon, model)
-
-
-def _race(search: Search, seconds: float) -> Found:
-    """Run the search until it has to stop; return the best plans that turned up meanwhile."""
-    deadline = Deadline(time.time() + seconds)
-    best = constant_policy(search.model, search.horizon)
-    local = _better_plans(search.model, search.horizon, deadline)
-    local_turn = time.time() + min(HEAD_START, seconds / 4)
+    search, deadline = Search(model, horizon), Deadline(time.time() + float(time_limit))
+    local, best = _better_plans(search.model, search.horizon, deadline), Found((), -math.inf)
+    local_turn = time.time() + min(HEAD_START, time_limit / 4)
     bar = progress(label="Exact search", bar_format="{desc}: {elapsed}{postfix}")
     with bar, deadline.ended_by_interrupt():
         while not search.proved and deadline.left() > 0:
@@ -70,7 +60,8 @@ def _race(search: Search, seconds: float) -> Found:
                 local_turn = math.inf
             bar.set_postfix_str(f"optimum {best.value:.6g} to {search.upper_bound:.6g}", False)
             bar.update()
-    return best
+    plans = search.plans() or best.policies or constant_policy(search.model, search.horizon)[0]
+    return judged(search.model, plans, search.horizon, search.upper_bound, "exact search")
 
 
 def _better_plans(

@@ -38,6 +38,7 @@ class Stage(Struct):
     row: Ints  # [depth]: which row of the sums applies
     ceiling: float  # the highest bound among the rules passed over
     scratch: Floats2
+    nbytes: int
 
 
 @inner
@@ -67,6 +68,7 @@ def new_stage(memory: Memory, occupancy: Occupancy, pins: Ints) -> Stage:
     stage.row, stage.first_responder = np.zeros(clusters + 1, np.int64), first
     stage.needless = np.zeros((clusters, most), np.int64)
     stage.scratch = np.empty((max(n_cells, most + 1), most))
+    stage.nbytes = stage.sums.nbytes + 2 * stage.payoff.nbytes + 48 * members.size
     return stage
 
 

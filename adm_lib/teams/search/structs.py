@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 Key: TypeAlias = Annotated[Any, numba.uint64]
 Keys: TypeAlias = Annotated[NDArray[np.uint64], numba.uint64[::1]]
-Keys3: TypeAlias = Annotated[NDArray[np.uint64], numba.uint64[:, :, ::1]]
 Ints: TypeAlias = Annotated[NDArray[np.int64], numba.int64[::1]]
 Ints2: TypeAlias = Annotated[NDArray[np.int64], numba.int64[:, ::1]]
+Ints3: TypeAlias = Annotated[NDArray[np.int64], numba.int64[:, :, ::1]]
 Floats: TypeAlias = Annotated[NDArray[np.float64], numba.float64[::1]]
 Floats2: TypeAlias = Annotated[NDArray[np.float64], numba.float64[:, ::1]]
 Floats3: TypeAlias = Annotated[NDArray[np.float64], numba.float64[:, :, ::1]]

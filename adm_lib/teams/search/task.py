@@ -55,6 +55,7 @@ def new_task(memory: Memory, occupancy: Occupancy, pins: Ints, slot: int, target
     task.stage, task.parts = new_stage(memory, occupancy, pins), new_sum(len(occupancy.mass))
     task.slot, task.target, task.deadline, task.report_to = slot, target, np.inf, -1
     memory.work += 1000
+    memory.stacked += task.stage.nbytes
     return task
 
 

@@ -1,7 +1,7 @@
 """The model as flat arrays."""
 
 from ..compiled import inner
-from .structs import Floats, Floats2, Floats3, Ints, Ints2, Keys3, Struct
+from .structs import Floats, Floats2, Floats3, Ints, Ints2, Ints3, Struct
 
 
 class Team(Struct):
@@ -19,10 +19,10 @@ class Team(Struct):
     sensor_rows: Ints  # row a * S + s' of the observations
     sensor_reading: Ints
     sensor_chance: Floats
-    effects: Keys3  # [s, agent, own action]: equal for actions with the same consequences
+    effects: Ints3  # [agent, s, own action]: equal only for actions with the same consequences
     informed: Floats3  # [steps - 1, s, a]: no policy that starts with a earns more
     worst: Floats2  # [steps - 1, s]: no policy earns less
-    settled: Floats2  # [steps - 1, s]: 1 if every policy earns the same from s
+    settled: Floats2  # [steps - 1, s]: what every policy earns from s, or inf if they differ
 
 
 @inner

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from regular import regular_model
 
 import adm_lib as adm
 from adm_lib.problems import dec_tiger, lost_hiker, random_model
@@ -139,7 +140,7 @@ def test_solving_each_state_first_keeps_the_answer(seed, monkeypatch):
     assert adm.evaluate(model, search.plans()) == pytest.approx(plain.upper_bound, abs=1e-9)
 
 
-@pytest.mark.parametrize("idea", Ideas._fields)
+@pytest.mark.parametrize("idea", sorted({*Ideas._fields} - {"settled_states", "dominance"}))
 def test_each_idea_saves_work_and_keeps_the_answer(idea):
     horizon = {"small_steps": 4, "block_bounds": 6}.get(idea, 5)
     full, without = (
@@ -300,3 +301,64 @@ def test_ctrl_c_returns_plans_and_a_bound(monkeypatch):
 def test_bad_requests_are_refused(model, horizon, time_limit, message):
     with pytest.raises(ValueError, match=message):
         exact_search(model, horizon, time_limit)
+
+
+def light_switch():
+    """The lamp changes if exactly one agent flips, and each sees it rightly 85% of the time."""
+    T = np.array([[np.eye(2), np.eye(2)[::-1]], [np.eye(2)[::-1], np.eye(2)]]).transpose(2, 0, 1, 3)
+    eye = np.array([[0.85, 0.15], [0.15, 0.85]])
+    O = np.broadcast_to(eye[:, :, None] * eye[:, None], (2, 2, 2, 2, 2))
+    return adm.DecPOMDP(T, O, np.indices((2, 2, 2))[0], 1)
+
+
+@pytest.mark.parametrize("solver", [exact_search, adm.solve])
+def test_staying_is_not_taken_for_flipping(solver):
+    short, long = (solver(light_switch(), horizon) for horizon in (3, 6))
+    assert short.optimal and short.value == pytest.approx(1.85)
+    assert long.optimal and long.value >= 4.592781 - 1e-6
+
+
+@pytest.mark.parametrize("penalty", [1e9, 1e12, 1e14])
+def test_forbidden_copies_of_every_action(penalty):
+    model, both = adm.problems.broadcast_channel().replace(discount=1), np.ix_(*[[0, 1, 0, 1]] * 2)
+    copies = np.add.outer([0, 0, 1, 1], [0, 0, 1, 1])
+    R = model.R[:, *both] - penalty * copies
+    found = exact_search(adm.DecPOMDP(model.T[:, *both], model.O[both], R, 1, model.start), 100)
+    assert found.optimal and found.value == pytest.approx(90.760423169, abs=1e-8)
+
+
+# Too deep for brute force, and deep enough for blocks, long missions and every kind of merge.
+DEEP = [((2, 2), (2, 2), 4), ((3, 2), (2, 1), 5), ((2, 2, 2), (2, 1, 2), 3), ((2,), (2,), 6)]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_no_shortcut_changes_the_optimum_of_a_regular_model(seed):
+    *shape, horizon = DEEP[seed % len(DEEP)]
+    model = regular_model(*shape, seed)
+    plain = finished(model, horizon, Ideas(True, *[False] * 4, True, *[False] * 3)).upper_bound
+    for ideas in [Ideas(), *(Ideas(**{idea: False}) for idea in Ideas._fields[1:])]:
+        search = finished(model, horizon, ideas)
+        assert search.upper_bound == pytest.approx(plain, abs=1e-9), ideas
+        assert adm.evaluate(model, search.plans()) == pytest.approx(plain, abs=1e-9), ideas
+
+
+@pytest.mark.parametrize("idea", ["settled_states", "dominance", "symmetry", "merging"])
+def test_regular_models_do_use_each_shortcut(idea):
+    models = [regular_model((2, 2), (2, 2), seed) for seed in range(40)]
+    full, without = ([finished(m, 4, Ideas(**{idea: on})).work for m in models] for on in (1, 0))
+    assert any(np.less(full, without))
+
+
+GALLERY = {
+    "dec_tiger": {2: -4, 3: 5.1908125, 4: 4.802755156, 6: 10.381625, 9: 15.5724375},
+    "recycling_robots": {2: 7, 3: 10.660125, 10: 31.86388902, 100: 308.786982248},
+    "broadcast_channel": {3: 2.99, 20: 18.313228183, 25: 22.88152291, 100: 90.760423169},
+}
+
+
+@pytest.mark.parametrize("name", GALLERY)
+def test_the_gallerys_published_optima(name):
+    """Undiscounted, as RS-MAA* finds them."""
+    for horizon, optimum in GALLERY[name].items():
+        found = exact_search(getattr(adm.problems, name)().replace(discount=1), horizon)
+        assert found.optimal and found.value == pytest.approx(optimum, abs=1e-8)
