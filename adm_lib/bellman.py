@@ -5,6 +5,7 @@ propose corrections here. What judges them is each state's own residual, written
 values so that nothing large cancels.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from operator import matmul
@@ -56,6 +57,26 @@ def solve_chain(
         else:
             raise TooLargeError(f"a discount of {discount} is too near 1 for this chain's values")
     return U
+
+
+def chain_total(discount: float, P: Any, R: Floats, start: Floats, steps: int) -> float:
+    """What a chain with the CSR matrix P earns in so many steps, without taking them all."""
+    weights, parts, done = discount ** np.arange(steps), [], 0
+    stride, entries = 1, P.nnz  # P and R are those of `stride` steps
+    while done < steps:
+        left = (steps - done) // stride
+        if left % 2 == 0 and len(R) ** 3 / 16 < left * (entries + 10_000) / 2:
+            P = P if stride > 1 else P.toarray()
+            R, P = R + weights[stride] * (P @ R), P @ P
+            P /= P.sum(axis=1, keepdims=True)
+            stride, entries = 2 * stride, P.size
+            continue
+        earned, before, start = start @ R, start, start @ P
+        settled = (np.abs(start - before) <= 4 * EPSILON * before).all()
+        until = steps if settled or weights[done] == 0 else done + stride
+        parts.append(earned * weights[done:until:stride].sum())
+        done = until
+    return math.fsum(parts)
 
 
 def _residual(

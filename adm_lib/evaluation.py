@@ -23,6 +23,7 @@ def evaluate(model: POMG, policies: Sequence[Policy], horizon: float | None = No
     policies : list
         Each is a `Plan`, a `Controller`, a mixture ``{Plan: probability}``, or a function from
         the agent's own history, a tuple of (action, observation) indices, to action probabilities.
+        A function that keeps state between calls, or draws random numbers, is refused.
     horizon : int, optional
         By default plans run to their end, and controllers for ever.
 
@@ -38,12 +39,25 @@ def evaluate(model: POMG, policies: Sequence[Policy], horizon: float | None = No
     >>> round(evaluate(hiker, [plan, plan]), 6)
     7.36
     """
+    earned = utilities(model, policies, horizon)
+    return float(earned[0]) if isinstance(model, DecPOMDP) else earned
+
+
+def utilities(
+    model: POMG,
+    policies: Sequence[Policy],
+    horizon: float | None = None,
+    check: Callable[[], None] = lambda: None,
+) -> Floats:
+    """The expected total of each reward. ``check`` is called often, and may raise to stop."""
     machines, horizon = machines_for(model, policies, horizon)
     if horizon == math.inf:
-        utilities = endless_utilities(model, machines)
-    else:
-        utilities = np.sum(list(discounted_rewards(model, machines, int(horizon))), axis=0)
-    return float(utilities[0]) if isinstance(model, DecPOMDP) else utilities
+        return endless_utilities(model, machines, check)
+    steps = []
+    for earned in discounted_rewards(model, machines, int(horizon)):
+        check()
+        steps.append(earned)
+    return np.sum(steps, axis=0)
 
 
 def discounted_rewards(model: POMG, machines: Sequence[Machine], horizon: int) -> Iterator[Floats]:

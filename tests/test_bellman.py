@@ -6,7 +6,7 @@ from scipy import sparse
 
 import adm_lib as adm
 from adm_lib import bellman, chain
-from adm_lib.bellman import solve_chain
+from adm_lib.bellman import chain_total, solve_chain
 
 DISCOUNTS = [0, 0.5, 0.99, 1 - 1e-9, 1 - 1e-12]
 FEW_ROUNDINGS = 16 * np.finfo(float).eps
@@ -91,6 +91,23 @@ def test_a_long_ring_is_solved_in_few_steps(discount):
         exact = Fraction(discount) ** i / (1 - Fraction(discount) ** n)
         assert U[i] == pytest.approx(float(exact), rel=FEW_ROUNDINGS, abs=0)
     assert len(steps) < 2 * bellman.FEW_PRODUCTS
+
+
+@pytest.mark.parametrize("steps", [1, 2, 7, 60])
+@pytest.mark.parametrize("discount", [0, 0.9, 1])
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("copies", [1, 60])
+def test_the_total_of_so_many_steps(kind, discount, steps, copies):
+    P, R = small_chain(kind, n=5)
+    exact = np.vectorize(Fraction, otypes=[object])
+    chances = exact(P) / exact(P).sum(axis=1, keepdims=True)
+    rewards, U = exact(np.column_stack([R, abs(R)])), np.zeros((5, 2), int)
+    for _ in range(steps):
+        U = rewards + Fraction(discount) * (chances @ U)
+    move, mixing = copied(P, copies, shuffled=True)
+    start = np.eye(1, 5 * copies, 3 * copies)[0]
+    total = chain_total(discount, move @ mixing, R.repeat(copies), start, steps)
+    assert abs(total - U[3, 0]) <= (4 + steps) * np.finfo(float).eps * U[3, 1]
 
 
 def lone_agent(T, R, discount):

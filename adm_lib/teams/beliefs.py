@@ -1,5 +1,7 @@
 """Beliefs that a team might hold, sampled so that a planner knows where to look."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..model import POMG
@@ -15,10 +17,11 @@ def action_values(model: POMG, later: Floats) -> Floats:
     return R + model.discount * (model.transitions @ later).reshape(R.shape)
 
 
-def guide_values(model: POMG, horizon: float) -> Floats:
+def guide_values(model: POMG, horizon: float, check: Callable[[], None] = lambda: None) -> Floats:
     """``Q[s, a]`` for a team that will see the state from the next step on."""
     Q = model.rewards[0]
     for _ in range(int(min(horizon, LOOKAHEAD)) - 1):
+        check()
         Q = action_values(model, Q.max(axis=1))
     return Q
 

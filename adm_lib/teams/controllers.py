@@ -6,7 +6,7 @@ softmax would do, but its gradient fades near 0 and 1, so it reaches the optimum
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, reduce
 from itertools import cycle
 from typing import Any
@@ -46,28 +46,36 @@ def optimize_controllers(model: POMG, nodes: int, restarts: int = 20, rng: Seed 
 
 def local_optima(model: POMG, nodes: int, restarts: int, rng: Seed = None) -> Iterator[Solution]:
     """Yield where the optimiser ends from each of ``restarts`` uniformly random controllers."""
-    from scipy.optimize import minimize  # slow to import, and `solve` rarely needs it
-
     model, rng = require_team(model, "optimize_controllers"), check_rng(rng)
     require_discount(model)
-    program = _Program(model, check_count(nodes, "nodes"))
-    bound = revealed_value(model, math.inf)
-    # Rewards from 0 to 1 make the optimiser's tolerances mean the same on every model.
-    units = [model.replace(R=(R - R.min()) / (np.ptp(R) or 1)) for R in softened_then_true(model.R)]
+    ends = climbs(model, check_count(nodes, "nodes"), rng)
     runs = progress(
         range(check_count(restarts, "restarts", maximum=10**9)), "Optimising controllers"
     )
-    for _, unit in zip(runs, cycle(units)):
-        start = np.sqrt(rng.exponential(size=program.ends[-1]))
-        options: Any = {"maxiter": 1000, "ftol": 1e-10, "gtol": 1e-6}
-        with _threads().limit(limits=1):  # on a busy machine, threads slow small solves down
-            result = minimize(
-                program.loss, start, (unit,), jac=True, method="L-BFGS-B", options=options
-            )
-        controllers, value = program.finish(result.x)
+    bound = None
+    for _, (controllers, value) in zip(runs, ends):
+        bound = revealed_value(model, math.inf) if bound is None else bound
         yield Solution(
             controllers, value, max(value, bound), False, "nonlinear program", math.inf, model
         )
+
+
+def climbs(
+    model: POMG, nodes: int, rng: np.random.Generator, check: Callable[[], None] = lambda: None
+) -> Iterator[tuple[tuple[Controller, ...], float]]:
+    """Yield local optima and their values, without end. ``check`` is called after each step."""
+    from scipy.optimize import minimize  # slow to import, and `solve` rarely needs it
+
+    program = _Program(model, nodes)
+    # Rewards from 0 to 1 make the optimiser's tolerances mean the same on every model.
+    units = [model.replace(R=(R - R.min()) / (np.ptp(R) or 1)) for R in softened_then_true(model.R)]
+    for unit in cycle(units):
+        start = np.sqrt(rng.exponential(size=program.ends[-1]))
+        limits = {"maxiter": 1000, "ftol": 1e-10, "gtol": 1e-6}
+        options: Any = {"method": "L-BFGS-B", "options": limits, "callback": lambda _: check()}
+        with _threads().limit(limits=1):  # on a busy machine, threads slow small solves down
+            result = minimize(program.loss, start, (unit,), jac=True, **options)
+        yield program.finish(result.x)
 
 
 def value_and_gradient(model: POMG, W: Floats) -> tuple[float, Floats]:

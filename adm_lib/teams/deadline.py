@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+GRACE = 0.2  # seconds past the end in which a policy that has been found may still be written out
+
 
 class OutOfTime(Exception):
     """Abandons the work in hand."""
@@ -26,6 +28,11 @@ class Deadline:
     def check(self) -> None:
         """Raise `OutOfTime` if none do."""
         if self.left() < 0:
+            raise OutOfTime
+
+    def check_grace(self) -> None:
+        """Raise `OutOfTime` if even the grace is over."""
+        if self.left() < -GRACE:
             raise OutOfTime
 
     @contextmanager

@@ -6,7 +6,8 @@ told the state. With no beliefs that is the revealed value; with all, the centra
 
 import math
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -23,11 +24,16 @@ FOLLOWED = 100  # the steps of the mission that decide which beliefs to add
 class BeliefGraph:
     """The first S points are the states themselves, and point S is the start."""
 
-    def __init__(self, model: POMG) -> None:
+    def __init__(self, model: POMG, check: Callable[[], None]) -> None:
         self.model, self.S, self.A = model, model.n_states, model.n_joint_actions
-        self.points = [(np.array([s]), np.ones(1)) for s in range(self.S)]
-        self.points.append((np.flatnonzero(model.start), model.start[model.start > 0]))
-        self.index = {_key(*point): n for n, point in reversed(list(enumerate(self.points)))}
+        self.check = check
+        self.points: list[tuple[Ints, Floats]] = []
+        self.index: dict[bytes, int] = {}
+        certain = ((np.array([s]), np.ones(1)) for s in range(self.S))
+        for point in chain(certain, [(np.flatnonzero(model.start), model.start[model.start > 0])]):
+            check()
+            self.index.setdefault(_key(*point), len(self.points))
+            self.points.append(point)
         self.successors: dict[int, tuple[Ints, Floats]] = {}  # by point * A + joint action
         self.rebuild()
 
@@ -47,6 +53,7 @@ class BeliefGraph:
         joint = self.model.sensor[a].T * (belief @ self.model.transition_by_action[a])
         chances, targets = joint.sum(axis=1), []
         for row, chance in zip(joint[chances > 0], chances[chances > 0]):
+            self.check()
             point = (np.flatnonzero(row), row[row > 0] / chance)
             targets.append(self.index.setdefault(_key(*point), len(self.points)))
             if targets[-1] == len(self.points):
@@ -81,10 +88,12 @@ class BeliefGraph:
         return total
 
 
-def pooled_steps(model: POMG, horizon: float) -> Iterator[float]:
+def pooled_steps(
+    model: POMG, horizon: float, check: Callable[[], None] = lambda: None
+) -> Iterator[float]:
     """Yield the bound after every few milliseconds of work; it is infinite at first."""
     bound, work = math.inf, 0
-    graph = BeliefGraph(model)
+    graph = BeliefGraph(model, check)
     for found in _rounds(graph, horizon):
         work += graph.work + model.transitions.nnz + 50_000
         if found is not None or work > PAUSE:

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -30,10 +30,12 @@ class Prover:
         a policy whose value was passed to `step`.
     """
 
-    def __init__(self, model: POMG, horizon: float, upper_bound: float) -> None:
+    def __init__(
+        self, model: POMG, horizon: float, upper_bound: float, check: Callable[[], None]
+    ) -> None:
         self.upper_bound, self.value, self.proved = upper_bound, -math.inf, False
         self.plans: tuple[Plan, ...] | None = None
-        self.jobs = deque([pooled_steps(model, horizon), block_steps(model, horizon)])
+        self.jobs = deque([pooled_steps(model, horizon, check), block_steps(model, horizon, check)])
         if horizon < math.inf:
             self.jobs.extendleft([self._exact_steps(model, int(horizon))] * 2)  # a double share
 
@@ -54,7 +56,9 @@ class Prover:
             yield search.upper_bound
 
 
-def block_steps(model: POMG, horizon: float) -> Iterator[float]:
+def block_steps(
+    model: POMG, horizon: float, check: Callable[[], None] = lambda: None
+) -> Iterator[float]:
     """Yield bounds from revealing the state every k steps, for ever larger k.
 
     In between, observations stay private. The first block is solved exactly from the start, and
@@ -66,6 +70,7 @@ def block_steps(model: POMG, horizon: float) -> Iterator[float]:
         total, done = (yield from _optimum(model, k, -math.inf)), float(k)
         best_block[k] = -math.inf
         for state in np.eye(model.n_states):
+            check()
             best_block[k] = yield from _optimum(model.replace(start=state), k, best_block[k])
         for size in reversed(best_block):  # fill the rest of the mission, longest blocks first
             span = horizon if horizon == math.inf else (horizon - done) // size * size

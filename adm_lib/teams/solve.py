@@ -10,14 +10,14 @@ from itertools import zip_longest
 
 import numpy as np
 
-from ..evaluation import evaluate
+from ..evaluation import utilities
 from ..model import POMG, require_team
 from ..policies import Controller
 from ..progress import progress
 from ..results import Solution
 from ..validation import Seed, check_count, check_rng, check_size, check_time_limit
 from .bounds import check_mission, revealed_steps
-from .deadline import Deadline
+from .deadline import Deadline, OutOfTime
 from .local.restarts import Found, constant_policy, local_steps
 from .proof import Prover
 from .search import compile_all
@@ -51,6 +51,7 @@ def solve(
         same ``rng`` gives the same answer on every run, with any executor or none.
     executor : concurrent.futures.Executor, optional
         Runs the restarts: a process pool, say, or ``client.get_executor()`` on a Dask cluster.
+        Any that it is slow to run, or fails to, are run in this process.
 
     Examples
     --------
@@ -135,8 +136,8 @@ class _Job:
         search = local_steps(
             self.model, self.horizon, self.seed, self.restarts, self.deadline, self.executor
         )
-        prover = Prover(self.model, self.horizon, self.best.upper_bound)
-        with closing(search):
+        prover = Prover(self.model, self.horizon, self.best.upper_bound, self.deadline.check)
+        with closing(search), suppress(OutOfTime):
             turns = self.by_clock if self.restarts is None else self.by_count
             for _ in turns(search, prover):
                 yield self.best
@@ -174,7 +175,8 @@ class _Job:
         """Work on the bound, and take the exact search's plans if it has found better ones."""
         prover.step(self.best.value)
         if prover.plans:
-            self.record(Found(prover.plans, evaluate(self.model, prover.plans)))
+            value = utilities(self.model, prover.plans, check=self.deadline.check_grace)[0]
+            self.record(Found(prover.plans, float(value)))
             self.best = replace(self.best, method="exact search")
         self.record(bound=self.best.value if prover.proved else prover.upper_bound)
 

@@ -17,7 +17,7 @@ class Climber(Passes):
 
     def __init__(self, model: POMG, horizon: int, rng: np.random.Generator, deadline: Deadline):
         super().__init__(model, horizon, rng, deadline)
-        self.guide = guide_values(model, horizon)
+        self.guide = guide_values(model, horizon, deadline.check)
         self.runs: list[list[Stage]] = []
         self.blank = np.zeros((self.agents, 1, self.columns), np.int64)
 
@@ -82,6 +82,7 @@ class Climber(Passes):
         """The policy with a joint action forced on it every few steps."""
         rules = [rule.copy() for rule in rules]
         for t in np.flatnonzero(self.rng.random(self.horizon) < 1 / min(self.horizon, 6)):
+            self.deadline.check()
             node = self.rng.integers(self.rng.integers(rules[t].shape[1]) + 1)
             rules[t][:, node, 0] = self.rng.integers(self.model.action_counts)
         return rules

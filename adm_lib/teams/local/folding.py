@@ -1,7 +1,7 @@
 """Two ways to turn a policy with a horizon into controllers with none."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -51,12 +51,13 @@ def folded(looper: Looper, graph: Graph, sizes: Iterable[float]) -> Iterator[Loo
     """Merge nodes that behave alike, from any layers. Sizes go from 0 (small) to 1 (largest)."""
     passes, width = looper.passes, min(looper.passes.max_width, MAX_NODES)
     stages = passes.forward(graph.rules, clones=width, width=min(width, 24))
-    flows = [edge_flows(passes.dynamics, *stage) for stage in stages]
-    folders = []
+    flows, folders, check = [], [], passes.deadline.check
+    for stage in stages:
+        check()
+        flows.append(edge_flows(passes.dynamics, *stage))
     for i in looper.agents:
-        passes.deadline.check()
         rules = [stage.rule[i] for stage in stages]
-        folders.append(Folder(rules, [flow[i] for flow in flows], passes.model.discount))
+        folders.append(Folder(rules, [flow[i] for flow in flows], passes.model.discount, check))
     for size in sizes:
         yield Loop.of([folder.fold(math.ceil(width ** (0.4 + 0.6 * size))) for folder in folders])
 
@@ -67,7 +68,13 @@ class Folder:
     ``rules[t][node]`` is an action and children, and ``flows[t]`` the mass on each of those edges.
     """
 
-    def __init__(self, rules: Sequence[Ints], flows: Sequence[Floats], discount: float) -> None:
+    def __init__(
+        self,
+        rules: Sequence[Ints],
+        flows: Sequence[Floats],
+        discount: float,
+        check: Callable[[], None],
+    ) -> None:
         ends = np.cumsum([len(rule) for rule in rules])
         total = int(ends[-1])
         self.action = np.concatenate(rules)[:, 0]
@@ -80,6 +87,7 @@ class Folder:
         # The discounted chance that two nodes act differently, on the first one's observations.
         differ = np.zeros((total + 1, total + 1))
         for rule, end in zip(rules[::-1], ends[::-1]):
+            check()
             layer = slice(end - len(rule), end)
             below = differ[self.child[layer, None], self.child]
             later = discount * np.einsum("uo,uvo->uv", chance[layer], below)

@@ -1,18 +1,21 @@
 """Layered policy graphs, and the forward and backward passes that improve them."""
 
+import gc
 import math
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from ...model import POMG
-from ...policies import Layer, Plan, from_layers
+from ...policies import Plan
 from ...scales import ordinary_range
 from ...validation import Floats
-from ..deadline import Deadline
+from ..deadline import GRACE, Deadline, OutOfTime
 from .layer.moves import Pool, revise
 from .layer.steps import Dynamics, Occupancy, Values, advance, back_up, edge_flows, split
 
@@ -21,6 +24,18 @@ FIRST_WORK, MAX_WORK = 1e7, 5e9  # multiplications to revise one layer
 MAX_STORED = 20_000_000  # (joint node, state) pairs in the layers of one pass
 JOINT_MOVES = 4  # tried each time that a layer is revised
 ROOM = 16_000_000  # payoffs remembered while one layer is revised
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Pause the garbage collector, which otherwise takes most of the time to build a long plan."""
+    if collecting := gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @dataclass(frozen=True)
@@ -33,12 +48,20 @@ class Graph:
     rules: list[np.ndarray]
     value: float
 
-    def policies(self, model: POMG) -> tuple[Plan, ...]:
+    @uncollected()
+    def policies(self, model: POMG, check: Callable[[], None] = lambda: None) -> tuple[Plan, ...]:
         """The policy as one plan for each agent."""
-        return tuple(
-            from_layers([Layer(rule[i, :, 0], rule[i, :, 1 : 1 + count]) for rule in self.rules])[0]
-            for i, count in enumerate(model.observation_counts)
-        )
+        below: list[list[Plan]] = [[] for _ in model.observation_counts]
+        for rule in reversed(self.rules):
+            check()
+            below = [
+                [
+                    Plan._unchecked(node[0], tuple([later[c] for c in node[1 : 1 + O] if later]))
+                    for node in nodes
+                ]
+                for nodes, later, O in zip(rule.tolist(), below, model.observation_counts)
+            ]
+        return tuple(plans[0] for plans in below)
 
 
 class Stage(NamedTuple):
@@ -93,6 +116,7 @@ class Passes:
         self.agents, self.columns = model.n_agents, 1 + max(model.observation_counts)
         self.room = np.empty(max(ROOM, model.n_joint_observations))
         self.work = FIRST_WORK
+        self.pace, self.allowance = 1e-9, np.zeros(1)  # seconds for a multiplication; see `revise`
 
     @property
     def max_width(self) -> int:
@@ -142,16 +166,31 @@ class Passes:
             layer = np.zeros((self.agents, max(widths), self.columns), np.int64)
             pool = Pool(layer, np.zeros(layer.shape, bool), np.zeros(self.agents, np.int64))
             for p, (parent, width) in enumerate(zip(parents, widths)):
-                self.deadline.check()
                 if (stage := parent[t]) is None:
                     slots[p] = nowhere
                     continue
                 tries = min(JOINT_MOVES, len(stage.now.nodes) ** 2)
-                where = (self.dynamics, stage.rule, stage.now, slots[p], later, self.room)
-                slots[p] = revise(*where, pool, width, price, tries, seed + p)
+                slots[p] = self.revise(stage, slots[p], later, pool, width, price, tries, seed + p)
             later = Values(back_up(self.dynamics, layer, pool.sizes, later), pool.sizes)
             rules.append(layer[:, : max(pool.sizes.tolist())])
         values = self.model.start @ later.table
         root = np.unravel_index(values.argmax(), later.sizes)
         rules[-1] = rules[-1][np.arange(self.agents), root][:, None]
         return Graph([np.ascontiguousarray(rule) for rule in rules[::-1]], float(values.max()))
+
+    def revise(
+        self, stage: Stage, below: np.ndarray, later: Values, pool: Pool, *settings: Any
+    ) -> np.ndarray:
+        """Call the kernel, which has no clock, with as much work as fits in the time left."""
+        self.deadline.check()
+        began = time.time()
+        seconds = (self.deadline.left() + GRACE) / 2  # half, as the pace is only a guess
+        self.allowance[0] = allowed = min(seconds / self.pace, 2.0**52)
+        slots = revise(
+            self.dynamics, *stage, below, later, self.room, self.allowance, pool, *settings
+        )
+        if (unspent := self.allowance[0]) < 0:
+            raise OutOfTime
+        if allowed - unspent > FIRST_WORK:  # enough to time
+            self.pace = max((time.time() - began) / (allowed - unspent), 1e-11)
+        return slots

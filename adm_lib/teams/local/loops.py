@@ -11,8 +11,8 @@ from ...model import POMG
 from ...policies import Controller, Layer
 from ...pomdp.graphs import smallest_graph
 from ...validation import Floats, Ints
-from .graphs import Passes, at_belief
-from .layer.moves import Pool, revise
+from .graphs import Passes, Stage, at_belief
+from .layer.moves import Pool
 from .layer.steps import Occupancy, Values, advance, back_up, edge_flows
 
 MAX_NODES = 32  # in a loop of one layer, where any node may meet any other
@@ -107,12 +107,13 @@ class Looper:
 
     def revised_layer(self, rule: Ints, now: Occupancy, later: Values, share: float) -> Ints:
         """Revise a layer, leaving every node in its place."""
-        self.passes.deadline.check()
         pool = Pool(np.zeros_like(rule), np.zeros(rule.shape, bool), np.zeros_like(later.sizes))
         same = np.tile(np.arange(later.sizes.max()), (len(rule), 1))
         price = 10 ** self.rng.uniform(-9, -4) * now.mass.sum()
-        where = (self.dynamics, rule, now, same, later, self.passes.room)
-        slots = revise(*where, pool, rule.shape[1], price, 8, int(self.rng.integers(2**31)))
+        seed = int(self.rng.integers(2**31))
+        slots = self.passes.revise(
+            Stage(rule, now), same, later, pool, rule.shape[1], price, 8, seed
+        )
         changed = np.zeros(slots.shape, bool)
         changed[self.agents, now.nodes] = True
         changed &= self.rng.random(slots.shape) < share
@@ -169,7 +170,8 @@ class Looper:
             U = U if np.isfinite(U).all() else R
             if not failed:
                 break
-        error = np.abs(through(cycle, U) - U).max() / (1 - self.model.discount ** len(cycle))
+        residual = np.abs(through(cycle, U) - U).max() + np.spacing(np.abs(U).max())
+        error = residual / (1 - self.model.discount ** len(cycle))
         first = through(range(loop.back), U).reshape(self.model.n_states, -1)
         valued = replace(loop, value=float(self.model.start @ first[:, 0]), error=float(error))
         return valued, Values(U.reshape(self.model.n_states, -1), count)

@@ -3,28 +3,26 @@
 import math
 from collections import deque
 from collections.abc import Generator, Iterator
-from concurrent.futures import Executor, Future, wait
+from concurrent.futures import Executor
 from contextlib import closing, suppress
-from functools import cache
-from itertools import count, islice
+from functools import cache, partial
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from ...bellman import solve_chain
-from ...evaluation import evaluate
+from ...bellman import chain_total, solve_chain
+from ...evaluation import utilities
 from ...model import POMG, DecPOMDP
-from ...policies import Controller, Layer, from_layers
-from ..bounds import discounted_steps
+from ...policies import Controller, Plan
 from ..compiled import quick_compiling
-from ..controllers import local_optima
+from ..controllers import climbs
 from ..deadline import Deadline, OutOfTime
 from .climbing import Climber
 from .folding import folded, looped
-from .graphs import Graph, reward_offset, reward_unit
+from .graphs import Graph, reward_offset, reward_unit, uncollected
 from .loops import Loop, Looper
-
-QUEUED = 64  # restarts handed to an executor ahead of need
+from .workers import Workers
 
 
 class Effort(NamedTuple):
@@ -51,17 +49,24 @@ def constant_policy(model: POMG, horizon: float) -> Found:
     """Repeat the joint action that pays most at the start: an answer to have before any search."""
     a = int((model.start @ model.rewards[0]).argmax())
     T, R = model.transitions[a :: model.n_joint_actions], model.rewards[0, :, a]
-    own = zip(np.unravel_index(a, model.action_counts), model.observation_counts)
-    layers = [Layer(np.array([action]), np.zeros((1, O), np.int64)) for action, O in own]
+    actions = map(int, np.unravel_index(a, model.action_counts))
+    own = list(zip(actions, model.observation_counts))
     if horizon == math.inf:
-        loops = [Controller.deterministic(*one, A) for one, A in zip(layers, model.action_counts)]
+        sizes = zip(own, model.action_counts)
+        loops = [Controller.deterministic([action], [[0] * O], A) for (action, O), A in sizes]
         value = model.start @ solve_chain(model.discount, [T], R[:, None])[:, 0]
         return Found(tuple(loops), float(value))
-    U, T = np.zeros(model.n_states), model.transition_by_action[a]
-    for _ in range(int(horizon)):
-        U = R + model.discount * (T @ U)
-    plans = tuple(from_layers([layer] * int(horizon))[0] for layer in layers)
-    return Found(plans, float(model.start @ U))
+    plans = {kind: _repeated(*kind, int(horizon)) for kind in set(own)}
+    total = chain_total(model.discount, T, R, model.start, int(horizon))
+    return Found(tuple(plans[kind] for kind in own), total)
+
+
+@uncollected()
+def _repeated(action: int, observations: int, horizon: int) -> Plan:
+    plan = Plan(action)
+    for _ in range(horizon - 1):
+        plan = Plan._unchecked(action, (plan,) * observations)
+    return plan
 
 
 class Run:
@@ -69,6 +74,7 @@ class Run:
 
     def __init__(self, model: POMG, horizon: float, seed: list[int], deadline: Deadline) -> None:
         self.model, self.horizon, self.endless = model, horizon, horizon == math.inf
+        deadline.check()
         # Without a horizon, plan as far ahead as the discount makes worth while.
         layers = min(48, 2 + 4.4 / (1 - model.discount)) if self.endless else horizon
         self.climber = Climber(model, int(layers), np.random.default_rng(seed), deadline)
@@ -82,6 +88,11 @@ class Run:
         if self.endless:
             return max(self.loops.values(), key=lambda loop: loop.score, default=None)
         return self.graph
+
+    @property
+    def outcome(self) -> "Outcome":
+        """What another line of search can use."""
+        return self.graph, list(self.loops.values())
 
     def improve(self, effort: Effort, mate: Graph | None = None) -> Iterator[None]:
         """Climb, then make controllers of the result if need be. Yields after each pass."""
@@ -114,24 +125,29 @@ class Run:
 
     def exact(self, best: Graph | Loop) -> Found:
         """The policies themselves, and their value in the model's own units."""
+        model, check = self.model, self.climber.deadline.check_grace
         if isinstance(best, Loop):
             best = self.looper.valued(best, precision=1e-14)[0]
-        model, policies = self.model, best.policies(self.model)
-        steps = discounted_steps(model, self.horizon)
-        if isinstance(best, Loop) and best.error > 1e-11 * steps:
-            return Found(policies, evaluate(model, policies))
+            policies: tuple = best.policies(model)
+            if best.error > 1e-12 * abs(best.value):  # it follows the largest value of any state
+                return Found(policies, float(utilities(model, policies, check=check)[0]))
+            steps = 1 / (1 - model.discount)
+        else:
+            policies = best.policies(model, check)
+            steps = float(np.sum(model.discount ** np.arange(self.horizon)))
         return Found(policies, best.value * reward_unit(model) + reward_offset(model) * steps)
 
 
 Outcome = tuple[Graph | None, list[Loop]]
 
 
-def restart(model: POMG, horizon: float, seed: list[int], deadline: Deadline) -> Outcome:
+def restart(model: POMG, horizon: float, seed: int, deadline: Deadline, k: int) -> Outcome | None:
     """Search from nothing, for a short while. This is the task that an executor runs."""
-    run = Run(model, horizon, seed, deadline)
     with suppress(OutOfTime):
+        run = Run(model, horizon, [seed, k], deadline)
         deque(run.improve(BRIEF), maxlen=0)
-    return run.graph, list(run.loops.values())
+        return run.outcome
+    return None
 
 
 def local_steps(
@@ -147,10 +163,12 @@ def local_steps(
     Restart k draws its luck from ``[seed, k]`` and the results are used in order, so it makes no
     difference who runs them.
     """
-    run = Run(model, horizon, [seed, 0], deadline)
+    task = partial(restart, model, horizon, seed, deadline)
     top = -math.inf
-    with suppress(OutOfTime), closing(_passes(run, seed, restarts, executor)) as passes:
-        for news in passes:
+    with suppress(OutOfTime), closing(Workers(executor, task, restarts or math.inf)) as workers:
+        workers.start(patience=min(deadline.left() / 50, 0.5))
+        run = Run(model, horizon, [seed, 0], deadline)
+        for news in _passes(run, seed, restarts, workers):
             if best := run.best:
                 score = best.score if isinstance(best, Loop) else best.value
                 if score > top + 1e-13:
@@ -168,53 +186,36 @@ def load_local_kernels() -> None:
 
 
 def _passes(
-    run: Run, first: int, restarts: int | None, executor: Executor | None
-) -> Generator[Found | None, None, None]:
-    model, deadline = run.model, run.climber.deadline
-    seeds = ([first, k] for k in islice(count(1), None if restarts is None else restarts - 1))
-    queue: deque[Future[Outcome]] = deque()
-
-    def top_up() -> None:
-        if executor is not None:
-            for seed in islice(seeds, QUEUED - len(queue)):
-                queue.append(executor.submit(restart, model, run.horizon, seed, deadline))
-
-    try:
-        top_up()
-        yield from run.improve(BRIEF)
-        if restarts is None:  # on a large model, this may be all that there is time for
-            yield from run.improve(THOROUGH)
-        for done in count(1):
-            if queue:
-                graph, loops = _result(queue.popleft(), deadline)
-                top_up()
-            elif seed := next(seeds, None):
-                graph, loops = restart(model, run.horizon, seed, deadline)
-            else:
-                return
-            for loop in loops:
-                run.offer(loop)
-            behind = restarts is None and queue and queue[0].done()
-            yield from run.improve(HURRIED if behind else THOROUGH, mate=graph)
-            if run.endless and not behind:
-                for one_layer, loop in list(run.loops.items()):
-                    yield from run.polish(loop, THOROUGH.patience if one_layer else 1)
-                yield _stochastic(model, 1 + done % 3, run.climber.rng)
-    finally:
-        for future in queue:
-            future.cancel()
+    run: Run, seed: int, restarts: int | None, workers: Workers[Outcome | None]
+) -> Iterator[Found | None]:
+    yield from run.improve(BRIEF)
+    if restarts is None:  # on a large model, this may be all that there is time for
+        yield from run.improve(THOROUGH)
+    for k in count(1) if restarts is None else range(1, restarts):
+        graph, loops = workers.result(k) or _raced(run, seed, k, workers)
+        for loop in loops:
+            run.offer(loop)
+        behind = restarts is None and workers.result(k + 1)
+        yield from run.improve(HURRIED if behind else THOROUGH, mate=graph)
+        if run.endless and not behind:
+            for one_layer, loop in list(run.loops.items()):
+                yield from run.polish(loop, THOROUGH.patience if one_layer else 1)
+            yield _stochastic(run, 1 + k % 3)
 
 
-def _result(future: Future[Outcome], deadline: Deadline) -> Outcome:
-    while not wait([future], timeout=0.05).done:
-        deadline.check()
-    return future.result()
+def _raced(run: Run, seed: int, k: int, workers: Workers[Outcome | None]) -> Outcome:
+    """Do restart k here, unless a worker finishes it first."""
+    own = Run(run.model, run.horizon, [seed, k], run.climber.deadline)
+    for _ in own.improve(BRIEF):
+        if outcome := workers.result(k):
+            return outcome
+    return own.outcome
 
 
-def _stochastic(model: POMG, nodes: int, rng: np.random.Generator) -> Found | None:
+def _stochastic(run: Run, nodes: int) -> Found | None:
     """Randomising can stand in for memory, so try the nonlinear program where it is quick."""
+    model = run.model
     joint = nodes**model.n_agents * max(model.n_states, model.n_joint_observations)
     if joint**2 * model.n_joint_actions > 50_000:
         return None
-    solution = next(local_optima(model, nodes, 1, rng))
-    return Found(solution.policies, solution.value)
+    return Found(*next(climbs(model, nodes, run.climber.rng, run.climber.deadline.check)))

@@ -42,10 +42,13 @@ class Game(NamedTuple):
     chance: np.ndarray  # [row]
     row_of: np.ndarray  # [joint observation] while rows are being filled; last, the rows in use
     score: np.ndarray  # written by `score_node`
+    allowance: np.ndarray  # [0]: the work left. Below 0, nothing more is worked out.
 
 
 @inner
-def make_game(model: Dynamics, now: Occupancy, later: Values, room: np.ndarray) -> Game:
+def make_game(
+    model: Dynamics, now: Occupancy, later: Values, room: np.ndarray, allowance: np.ndarray
+) -> Game:
     """Set up the game, with its payoffs in the flat array ``room``."""
     shape, joint = (len(now.nodes), len(model.reward)), later.table.shape[1]
     rows = min(len(room) // joint, shape[0] * shape[1] * len(model.own))
@@ -67,6 +70,7 @@ def make_game(model: Dynamics, now: Occupancy, later: Values, room: np.ndarray) 
         np.empty(rows),
         np.zeros(len(model.own) + 1, np.int64),
         np.empty((actions, columns, width + 1)),
+        allowance,
     )
 
 
@@ -74,12 +78,19 @@ def make_game(model: Dynamics, now: Occupancy, later: Values, room: np.ndarray) 
 def tabulate(game: Game, g: int, a: int) -> None:
     """Work out the rows of joint action a in group g, forgetting all others if room is short."""
     out, row_of, payoff, table = game.out, game.row_of, game.payoff, game.later.table
+    if game.allowance[0] < 0:
+        game.first[g, a], game.reward[g, a] = 0, 0.0
+        return
     if row_of[-1] + len(game.model.own) > len(payoff):
+        game.allowance[0] -= game.end.size
         row_of[-1] = 0
         for group in range(len(game.end)):
             for action in range(game.end.shape[1]):
                 game.end[group, action] = 0
     game.reward[g, a], size = act(game.model, game.now, g, a, out)
+    moves = len(game.model.move_state) / game.model.reward.size
+    states = game.now.start[g + 1] - game.now.start[g]
+    game.allowance[0] -= size * (payoff.shape[1] / 2 + 8) + 2 * moves * states
     game.first[g, a] = row_of[-1]
     for k in range(size):
         row_of[out.joint[k]] = -1
@@ -130,13 +141,14 @@ def score_node(game: Game, rule: np.ndarray, i: int, q: int) -> None:
             for child in range(score.shape[2]):
                 score[action, o, child] = 0.0
     for g in range(len(nodes)):
-        if nodes[g, i] != q:
+        if nodes[g, i] != q or game.allowance[0] < 0:
             continue
         current = joint_action(model.action_counts, rule, nodes, g)
         for action in range(model.action_counts[i]):
             a = current + (action - rule[i, q, 0]) * action_stride
             if not game.end[g, a]:
                 tabulate(game, g, a)
+            game.allowance[0] -= (game.end[g, a] - game.first[g, a]) * (2 * len(rule) + count[i])
             score[action, 0, 0] += game.reward[g, a]
             for row in range(game.first[g, a], game.end[g, a]):
                 o = model.own[game.seen[row], i]

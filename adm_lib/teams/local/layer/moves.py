@@ -50,7 +50,8 @@ def match_children(
             choice[i, o] = -1
     for _ in range(edges):
         row = first + take_largest(weights)
-        if row < first:
+        game.allowance[0] -= len(weights) + len(game.children)
+        if row < first or game.allowance[0] < 0:
             break
         o, best, top = game.seen[row], 0, -np.inf
         for child in range(len(game.children)):
@@ -173,6 +174,7 @@ def revise(
     below: np.ndarray,
     later: Values,
     room: np.ndarray,
+    allowance: np.ndarray,
     pool: Pool,
     width: int,
     price: float,
@@ -181,10 +183,11 @@ def revise(
 ) -> np.ndarray:
     """Improve a layer, then add its nodes to the pool, heaviest first, and give their slots.
 
-    ``below[agent, child]`` is the slot that each of its children was given.
+    ``below[agent, child]`` is the slot that each of its children was given. The work done is
+    taken from ``allowance[0]``, and the result means nothing if that runs out.
     """
     np.random.seed(seed)  # numba's own generator, one for each thread
-    game, rule = make_game(model, now, later, room), rule.copy()
+    game, rule = make_game(model, now, later, room, allowance), rule.copy()
     agents, size, columns = rule.shape
     for i in range(agents):
         for q in range(size):
