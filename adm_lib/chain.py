@@ -7,7 +7,6 @@ agent's node and then the state of the world. Cells are listed only as they are 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
@@ -21,16 +20,14 @@ MAX_STEP_NUMBERS = 80_000_000
 MAX_FUNCTION_NUMBERS = 125_000_000  # all that a step holds at once, when it follows a function
 BATCH = 1_000_000  # pairs of cell and joint action listed at a time
 
-_worlds: WeakKeyDictionary[POMG, tuple[Lotteries, Lotteries]] = WeakKeyDictionary()
-
 
 def world(model: POMG) -> tuple[Lotteries, Lotteries]:
     """The model's transitions, in rows ``s * A + a``, and observations, in rows ``a * S + s'``."""
-    if model not in _worlds:
+    if "_world" not in vars(model):
         T = model.transitions
         transitions = Lotteries(T.indptr.astype(np.int64), T.indices.astype(np.int64), T.data)
-        _worlds[model] = transitions, Lotteries.of(model.sensor)
-    return _worlds[model]
+        vars(model)["_world"] = transitions, Lotteries.of(model.sensor)
+    return vars(model)["_world"]
 
 
 class Links(NamedTuple):

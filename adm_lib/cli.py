@@ -158,7 +158,7 @@ def _check_output(output: Path, model: Path) -> None:
 
 
 def _run_method(model: "adm.POMG", options: argparse.Namespace) -> Any:
-    is_team = bool((model.rewards == model.rewards[0]).all())
+    is_team = adm.subclasses(model).shared_reward
     method = options.method or ("solve" if is_team else "equilibrium")
     if not is_team and method not in ("equilibrium", "zero-sum"):
         raise ValueError(f"{method} is for teams, but these agents' rewards differ; omit --method")

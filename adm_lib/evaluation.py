@@ -50,7 +50,22 @@ def utilities(
     check: Callable[[], None] = lambda: None,
 ) -> Floats:
     """The expected total of each reward. ``check`` is called often, and may raise to stop."""
-    machines, horizon = machines_for(model, policies, horizon)
+    return _totals(model, *machines_for(model, policies, horizon), check)
+
+
+def measure(
+    model: POMG,
+    machines: Sequence[Machine],
+    horizon: float,
+    check: Callable[[], None] = lambda: None,
+) -> Floats:
+    """``[0, reward]`` is a joint policy's utility, and ``[1, reward]`` its magnitude."""
+    return _totals(model._measured, machines, horizon, check).reshape(2, -1)
+
+
+def _totals(
+    model: POMG, machines: Sequence[Machine], horizon: float, check: Callable[[], None]
+) -> Floats:
     if horizon == math.inf:
         return endless_utilities(model, machines, check)
     steps = []

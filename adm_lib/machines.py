@@ -42,7 +42,7 @@ class Lotteries(NamedTuple):
     def of(cls, dense: Floats) -> Lotteries:
         """The distributions along an array's last axis."""
         dense = dense.reshape(-1, dense.shape[-1])
-        rows, columns = dense.nonzero()
+        rows, columns = np.divmod(np.flatnonzero(dense != 0), dense.shape[1])  # quickest by far
         return cls(rows.searchsorted(np.arange(len(dense) + 1)), columns, dense[rows, columns])
 
     @classmethod

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .evaluation import measure
 from .machines import machines_for
-from .measure import measure
 from .model import POMG, require_model
 from .policies import Controller, Layer, Policy, from_layers
 from .pomdp.endless import endless_steps

@@ -111,7 +111,7 @@ def solve_for_ever(case):
     case.solution(listed, max(attainable, found.value))
     assert case.same(listed.value, attainable)
     case.solution(adm.optimize_controllers(case.model, 1, restarts=1, rng=0), found.value)
-    return True
+    return found.optimal or found.upper_bound - found.value > case.slack
 
 
 def listing(case):

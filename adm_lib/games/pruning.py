@@ -116,19 +116,20 @@ class Judge:
             lead = own - dominator.weights @ U[dominator.support]
             if lead.max() < self.needed:
                 return dominator
-            self._share(witness, margins)
+            self._share(row, witness, margins)
             more_rivals = _lowest(margins, self.needed, rivals)
-            more_columns = _lowest(-lead, -self.needed, columns)
+            more_columns = _lowest(-lead, math.nextafter(-self.needed, 1), columns)
             if not more_rivals and not more_columns:
                 return witness  # too close to call, and keeping a plan is always safe
             rivals, columns = rivals + more_rivals, columns + more_columns
 
-    def _share(self, witness: Proof, margins: Floats) -> None:
+    def _share(self, row: int, witness: Proof, margins: Floats) -> None:
         """A distribution that fails one row is still a witness for the row that wins there."""
         winner = int(margins.argmin())
-        second = np.delete(margins, winner).min(initial=0)
-        penalty = 2 * self.benefit(winner)[witness.support] @ witness.weights
-        if second - margins[winner] - penalty >= self.needed:
+        # The two change places, and so do their shares of the benefit of rounding.
+        swap = [2 * self.benefit(r)[witness.support] @ witness.weights for r in (row, winner)]
+        second = np.delete(margins, winner).min(initial=-float(swap[0]))
+        if second - margins[winner] - swap[1] >= self.needed:
             self.proofs.setdefault(winner, witness)
 
 

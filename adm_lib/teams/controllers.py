@@ -20,6 +20,7 @@ from ..model import POMG, require_discount, require_team
 from ..policies import Controller
 from ..progress import progress, until_interrupted
 from ..results import Solution
+from ..rounding import Rounding
 from ..scales import softened_then_true
 from ..validation import Floats, Seed, check_count, check_rng, check_size
 from .bounds import revealed_value
@@ -152,7 +153,8 @@ class _Program:
         tables = self.probabilities(roots)
         options = [[_rounded(table, share) for table in tables] for share in (1, 0.01, 0)]
         values = np.array([_exact_value(self.model, _joint(each)) for each in options])
-        pick = int((values.max() - values <= self.model.tolerance(math.inf)).argmax())
+        error = Rounding.of(self.model, math.inf, merges=1).error(abs(values.max()))
+        pick = int((values.max() - values <= error).argmax())
         best = options[pick]
         return tuple(map(Controller, best[::2], best[1::2])), float(values[pick])
 

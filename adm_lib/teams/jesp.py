@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..evaluation import measure
 from ..machines import machines_for
-from ..measure import measure
 from ..model import POMG, require_team
 from ..policies import Layer, Plan, from_layers
 from ..progress import progress, until_interrupted

@@ -13,8 +13,10 @@ import numpy as np
 from scipy import sparse
 
 from ..model import POMG
+from ..rounding import belief_keys
 from ..validation import Floats, Ints
 from .beliefs import action_values
+from .verdict import raised
 
 MAX_WORK = 3_000_000  # multiplications in one backup, beyond those of the model itself
 PAUSE = 5_000_000  # multiplications between yields
@@ -93,7 +95,7 @@ def pooled_steps(
 ) -> Iterator[float]:
     """Yield the bound after every few milliseconds of work; it is infinite at first."""
     bound, work = math.inf, 0
-    graph = BeliefGraph(model, check)
+    graph = BeliefGraph(raised(model, horizon, merges=1), check)
     for found in _rounds(graph, horizon):
         work += graph.work + model.transitions.nnz + 50_000
         if found is not None or work > PAUSE:
@@ -124,7 +126,7 @@ def _rounds(graph: BeliefGraph, horizon: float) -> Iterator[float | None]:
 
 
 def _key(states: Ints, weights: Floats) -> bytes:
-    return states.tobytes() + weights.round(14).tobytes()
+    return states.tobytes() + belief_keys(weights.copy()).tobytes()
 
 
 def _rows(rows: list[tuple[Ints, Floats]], width: int) -> sparse.csr_array:

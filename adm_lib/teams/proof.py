@@ -9,8 +9,8 @@ import numpy as np
 
 from ..model import POMG
 from ..policies import Plan
+from ..rounding import discounted_steps
 from ..validation import TooLargeError
-from .bounds import discounted_steps
 from .pooling import pooled_steps
 from .search import SLICE, Search
 
@@ -25,7 +25,7 @@ class Prover:
     Attributes
     ----------
     upper_bound : float
-    proved : bool
+    finished : bool
         Whether the exact search has finished. The optimum is then ``plans`` or, if that is None,
         a policy whose value was passed to `step`.
     """
@@ -33,7 +33,7 @@ class Prover:
     def __init__(
         self, model: POMG, horizon: float, upper_bound: float, check: Callable[[], None]
     ) -> None:
-        self.upper_bound, self.value, self.proved = upper_bound, -math.inf, False
+        self.upper_bound, self.value, self.finished = upper_bound, -math.inf, False
         self.plans: tuple[Plan, ...] | None = None
         self.jobs = deque([pooled_steps(model, horizon, check), block_steps(model, horizon, check)])
         if horizon < math.inf:
@@ -52,7 +52,7 @@ class Prover:
         while not (search.proved or search.exhausted):
             search.run(SLICE, self.value)
             if search.proved:
-                self.proved, self.plans = True, search.plans()
+                self.finished, self.plans = True, search.plans()
             yield search.upper_bound
 
 

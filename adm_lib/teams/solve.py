@@ -10,17 +10,18 @@ from itertools import zip_longest
 
 import numpy as np
 
-from ..evaluation import utilities
 from ..model import POMG, require_team
 from ..policies import Controller
 from ..progress import progress
 from ..results import Solution
+from ..rounding import Rounding
 from ..validation import Seed, check_count, check_rng, check_size, check_time_limit
 from .bounds import check_mission, revealed_steps
 from .deadline import Deadline, OutOfTime
 from .local.restarts import Found, constant_policy, local_steps
 from .proof import Prover
 from .search import compile_all
+from .verdict import bounded, measured
 
 MAX_STATE_STEPS = 25_000_000
 PROOF_STEPS = 10  # for each restart, when restarts are counted
@@ -120,6 +121,9 @@ class _Job:
         self.seed, self.executor = int(check_rng(rng).integers(2**63)), executor
         started = time.time()
         self.revealed, self.deadline = revealed_steps(model, horizon), Deadline()
+        self.rounding, self.check = Rounding.of(model, horizon), self.deadline.check_grace
+        self.bound = math.inf
+        self.magnitude: float | None = None
         first = constant_policy(model, horizon)
         self.best = Solution(*first, math.inf, False, "local search", horizon, model)
         self.record(bound=next(self.revealed))
@@ -136,12 +140,12 @@ class _Job:
         search = local_steps(
             self.model, self.horizon, self.seed, self.restarts, self.deadline, self.executor
         )
-        prover = Prover(self.model, self.horizon, self.best.upper_bound, self.deadline.check)
+        prover = Prover(self.model, self.horizon, self.bound, self.deadline.check)
         with closing(search), suppress(OutOfTime):
             turns = self.by_clock if self.restarts is None else self.by_count
             for _ in turns(search, prover):
                 yield self.best
-                if self.best.optimal or self.deadline.left() < 0:
+                if self.best.optimal or prover.finished or self.deadline.left() < 0:
                     return
 
     def by_clock(self, search: Iterator[Found | None], prover: Prover) -> Iterator[None]:
@@ -174,23 +178,34 @@ class _Job:
     def prove(self, prover: Prover) -> None:
         """Work on the bound, and take the exact search's plans if it has found better ones."""
         prover.step(self.best.value)
+        self.record(bound=prover.upper_bound)
         if prover.plans:
-            value = utilities(self.model, prover.plans, check=self.deadline.check_grace)[0]
-            self.record(Found(prover.plans, float(value)))
-            self.best = replace(self.best, method="exact search")
-        self.record(bound=self.best.value if prover.proved else prover.upper_bound)
+            value, magnitude = measured(self.model, prover.plans, self.horizon, self.check)
+            found = replace(self.best, policies=prover.plans, value=value)
+            found = bounded(found, self.bound, magnitude)
+            best = max(self.best, found, key=lambda each: (each.optimal, each.value))
+            self.best = replace(self.best if self.best.optimal else best, method="exact search")
 
     def record(self, found: Found | None = None, bound: float = math.inf) -> None:
         """Keep a better policy or a lower bound."""
-        best, tie = self.best, self.model.tolerance(self.horizon)
+        best, tie = self.best, self.rounding.error(abs(self.best.value))
         if found and found.value > best.value + (-tie if _size(found) < _size(best) else tie):
-            best = replace(best, policies=found.policies, value=found.value)
-        bound = max(best.value, min(bound, best.upper_bound))
-        if bound <= best.value + tie:
-            best = replace(best, upper_bound=best.value, optimal=True)
-        elif bound != best.upper_bound:
-            best = replace(best, upper_bound=bound)
-        self.best = best
+            best, self.magnitude = replace(best, policies=found.policies, value=found.value), None
+        elif bound >= self.bound:
+            return
+        self.bound = min(self.bound, bound)
+        self.best = replace(best, upper_bound=max(best.value, self.bound), optimal=False)
+        if self.bound - best.value <= self.rounding.negligible(best.value):  # so worth a look
+            with suppress(OutOfTime):
+                self.best = bounded(self.best, self.bound, self.measure())
+
+    def measure(self) -> float:
+        """The magnitude of the best policy's value."""
+        if not self.model._mixed_signs:
+            return abs(self.best.value)
+        if self.magnitude is None:
+            self.magnitude = measured(self.model, self.best.policies, self.horizon, self.check)[1]
+        return self.magnitude
 
 
 def _size(answer: Found | Solution) -> int:

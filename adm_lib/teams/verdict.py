@@ -1,23 +1,37 @@
 """The one place where a team's policies are called optimal."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
+from ..evaluation import measure
 from ..machines import machines_for
-from ..measure import measure
 from ..model import POMG
 from ..results import Solution
 from ..rounding import Rounding
 
 
 def judged(model: POMG, policies: tuple, horizon: float, bound: float, method: str) -> Solution:
-    """Evaluate the policies afresh, and call them optimal if they meet a true upper bound.
+    """Evaluate the policies, and call them optimal if they meet a true upper bound."""
+    value, magnitude = measured(model, policies, horizon)
+    solution = Solution(policies, value, bound, False, method, horizon, model)
+    return bounded(solution, bound, magnitude)
 
-    The bound must come from `Rounding.raised` rewards. That lifts it by one error, and the value
-    may be off by another.
+
+def bounded(solution: Solution, bound: float, magnitude: float) -> Solution:
+    """The solution under this bound, given the magnitude of its value.
+
+    A bound from `raised` rewards is too high by one error, and the value may be off by another.
     """
-    value, magnitude = measure(model, *machines_for(model, policies, horizon))[:, 0].tolist()
-    rounding = Rounding.of(model, horizon, merges=1)
+    value, rounding = solution.value, Rounding.of(solution.model, solution.horizon, merges=1)
     optimal = bool(rounding.settles(value, bound - value, 2 * rounding.error(magnitude)))
-    bound = value if optimal else max(bound, value)
-    return Solution(policies, value, bound, optimal, method, horizon, model)
+    return replace(solution, upper_bound=value if optimal else max(bound, value), optimal=optimal)
+
+
+def measured(
+    model: POMG, policies: tuple, horizon: float, check: Callable[[], None] = lambda: None
+) -> list[float]:
+    """A team's utility, and its magnitude."""
+    return measure(model, *machines_for(model, policies, horizon), check)[:, 0].tolist()
 
 
 def raised(model: POMG, horizon: float, merges: int = 0) -> POMG:

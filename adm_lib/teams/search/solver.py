@@ -11,7 +11,7 @@ from ...results import Solution
 from ...validation import check_time_limit
 from ..deadline import Deadline
 from ..local.restarts import Found, constant_policy, load_local_kernels, local_steps
-from ..verdict import judged
+from ..verdict import bounded, judged
 from .driver import SLICE, Search, load_kernels
 
 HEAD_START = 0.5  # seconds in which most proofs end, before the local search joins in
@@ -43,7 +43,8 @@ def exact_search(model: POMG, horizon: int, time_limit: float = 60) -> Solution:
     """
     check_time_limit(time_limit)
     search, deadline = Search(model, horizon), Deadline(time.time() + float(time_limit))
-    local, best = _better_plans(search.model, search.horizon, deadline), Found((), -math.inf)
+    model, horizon = search.model, search.horizon
+    local, best = _better_plans(model, horizon, deadline), constant_policy(model, horizon)
     local_turn = time.time() + min(HEAD_START, time_limit / 4)
     bar = progress(label="Exact search", bar_format="{desc}: {elapsed}{postfix}")
     with bar, deadline.ended_by_interrupt():
@@ -60,8 +61,11 @@ def exact_search(model: POMG, horizon: int, time_limit: float = 60) -> Solution:
                 local_turn = math.inf
             bar.set_postfix_str(f"optimum {best.value:.6g} to {search.upper_bound:.6g}", False)
             bar.update()
-    plans = search.plans() or best.policies or constant_policy(search.model, search.horizon)[0]
-    return judged(search.model, plans, search.horizon, search.upper_bound, "exact search")
+    bound, plans = search.upper_bound, search.plans()
+    if plans or (model._mixed_signs and search.proved):
+        return judged(model, plans or best.policies, horizon, bound, "exact search")
+    solution = Solution(*best, max(bound, best.value), False, "exact search", horizon, model)
+    return bounded(solution, bound, abs(best.value)) if search.proved else solution
 
 
 def _better_plans(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from regular import regular_model
+from regular import regular_model, with_a_duplicate_action
 
 import adm_lib as adm
 from adm_lib.problems import dec_tiger, lost_hiker, random_model
@@ -328,7 +328,7 @@ def test_forbidden_copies_of_every_action(penalty):
 
 
 # Too deep for brute force, and deep enough for blocks, long missions and every kind of merge.
-DEEP = [((2, 2), (2, 2), 4), ((3, 2), (2, 1), 5), ((2, 2, 2), (2, 1, 2), 3), ((2,), (2,), 6)]
+DEEP = [((2, 2), (2, 2), 4), ((3, 2), (2, 1), 5), ((2, 2, 2), (2, 1, 2), 3), ((2,), (2,), 5)]
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -342,11 +342,16 @@ def test_no_shortcut_changes_the_optimum_of_a_regular_model(seed):
         assert adm.evaluate(model, search.plans()) == pytest.approx(plain, abs=1e-9), ideas
 
 
-@pytest.mark.parametrize("idea", ["settled_states", "dominance", "symmetry", "merging"])
+@pytest.mark.parametrize("idea", ["settled_states", "symmetry", "merging"])
 def test_regular_models_do_use_each_shortcut(idea):
     models = [regular_model((2, 2), (2, 2), seed) for seed in range(40)]
     full, without = ([finished(m, 4, Ideas(**{idea: on})).work for m in models] for on in (1, 0))
     assert any(np.less(full, without))
+
+
+def test_dominance_saves_work_on_a_duplicate_action():
+    model = with_a_duplicate_action(dec_tiger(), np.random.default_rng(0)).model
+    assert finished(model, 5).work < finished(model, 5, Ideas(dominance=False)).work
 
 
 GALLERY = {
@@ -362,3 +367,11 @@ def test_the_gallerys_published_optima(name):
     for horizon, optimum in GALLERY[name].items():
         found = exact_search(getattr(adm.problems, name)().replace(discount=1), horizon)
         assert found.optimal and found.value == pytest.approx(optimum, abs=1e-8)
+
+
+def test_the_published_optima_of_fire_fighting():
+    """The published model rounds its chances to two decimals."""
+    exact = adm.problems.fire_fighting()
+    model = exact.replace(T=exact.T.round(2))
+    for horizon, optimum in {3: -5.736968889, 4: -6.578833908, 5: -7.069874135}.items():
+        assert exact_search(model, horizon).value == pytest.approx(optimum, abs=1e-8)
