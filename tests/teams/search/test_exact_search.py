@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from regular import regular_model, with_a_duplicate_action
+from regular import regular_model
 
 import adm_lib as adm
 from adm_lib.problems import dec_tiger, lost_hiker, random_model
@@ -350,7 +350,8 @@ def test_regular_models_do_use_each_shortcut(idea):
 
 
 def test_dominance_saves_work_on_a_duplicate_action():
-    model = with_a_duplicate_action(dec_tiger(), np.random.default_rng(0)).model
+    tiger, twice = dec_tiger(), [0, 0, 1, 2]
+    model = adm.DecPOMDP(tiger.T[:, twice], tiger.O[twice], tiger.R[:, twice], 1)
     assert finished(model, 5).work < finished(model, 5, Ideas(dominance=False)).work
 
 
