@@ -173,7 +173,7 @@ def _run_method(model: "adm.POMG", options: argparse.Namespace) -> Any:
     if not (options.method or is_team) and model.n_agents == 2 and adm.subclasses(model).zero_sum:
         # The linear program is faster where it fits, but has nothing to show if it is stopped.
         began = time.monotonic()
-        with contextlib.suppress(adm.TooLargeError, RuntimeError):
+        with contextlib.suppress(adm.TooLargeError):
             return adm.solve_zero_sum(model, options.horizon, time_limit=settings["time_limit"] / 2)
         settings["time_limit"] = max(settings["time_limit"] - (time.monotonic() - began), 1e-3)
     return getattr(adm, function)(model, options.horizon, **{key: settings[key] for key in takes})

@@ -17,6 +17,10 @@ OPTIONS: dict[str, str | float] = {
 }
 
 
+class FailedProgram(RuntimeError):
+    """HiGHS gave up, as it may when the entries differ hugely in size."""
+
+
 def maximize(
     gain: Floats, lowest: Floats, A: sparse.csr_array, low: Floats, high: Floats, seconds: float
 ) -> tuple[Floats, Floats]:
@@ -33,7 +37,7 @@ def maximize(
     if status == highspy.HighsModelStatus.kTimeLimit:
         raise TooLargeError("The time limit was not enough. Allow more, or use find_equilibrium.")
     if status != highspy.HighsModelStatus.kOptimal or added == highspy.HighsStatus.kError:
-        raise RuntimeError(f"the linear program failed: {highs.modelStatusToString(status)}")
+        raise FailedProgram(f"the linear program failed: {highs.modelStatusToString(status)}")
     return np.array(solution.col_value), -np.array(solution.row_dual)
 
 

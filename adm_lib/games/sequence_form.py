@@ -1,8 +1,8 @@
 """Zero-sum games, solved exactly by one linear program over sequences."""
 
 import time
-import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +13,8 @@ from ..responses import certify
 from ..results import Equilibrium
 from ..scales import softened_then_true
 from ..validation import Floats, check_horizon, check_time_limit
-from .programs import maximize
+from .double_oracle import find_equilibrium
+from .programs import FailedProgram, maximize
 from .sequences import as_mixture, flow_constraints, sequence_form
 
 
@@ -23,7 +24,8 @@ def solve_zero_sum(model: POMG, horizon: int, *, time_limit: float = 60) -> Equi
     Each strategy guarantees its agent the game's value, whatever the other does. The program grows
     with the number of histories, ``(actions * observations) ** horizon``, not with the number of
     plans. One that is too large, or is not solved in ``time_limit`` seconds, is refused. If
-    rounding error spoils the answer, a warning says so and the result has ``approximate=True``.
+    rounding error spoils the program, `find_equilibrium` takes over. If that fails too, a warning
+    says so and the result has ``approximate=True``.
 
     Examples
     --------
@@ -34,14 +36,13 @@ def solve_zero_sum(model: POMG, horizon: int, *, time_limit: float = 60) -> Equi
     """
     rewards, horizon = _first_agents_rewards(model), check_horizon(horizon)
     check_time_limit(time_limit)
-    deadline, found = time.monotonic() + time_limit, []
-    for strategies in _strategies(model, rewards, horizon, deadline):
-        found.append(_certified(model, strategies, horizon))
-        if not found[-1].approximate:
-            return found[-1]
-    closest = min(found, key=lambda each: np.asarray(each.regret).max())
-    warnings.warn(f"rounding error leaves a regret of {closest.regret}", RuntimeWarning, 2)
-    return closest
+    deadline = time.monotonic() + time_limit
+    with suppress(FailedProgram):
+        for strategies in _strategies(model, rewards, horizon, deadline):
+            if not (found := _certified(model, strategies, horizon)).approximate:
+                return found
+    # The program has too few digits for these rewards. Best responses have all of them.
+    return find_equilibrium(model, horizon, time_limit=max(deadline - time.monotonic(), 1), rng=0)
 
 
 def maximin(
