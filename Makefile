@@ -27,7 +27,7 @@ lab: kernels
 
 # Compiles the team solvers now, so that no page waits for it. Quick once they are cached.
 kernels: $(READY)
-	$(BIN)/python -m adm_lib.teams.search
+	$(BIN)/python -m adm_lib.teams
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -107,8 +107,8 @@ def solve(options: argparse.Namespace) -> Report:
 
 def evaluate(options: argparse.Namespace) -> Report:
     """Compute the exact value of a saved policy."""
+    from .core.machines import machines_for
     from .formats.policy_files import read_policy
-    from .machines import machines_for
 
     model = _model(options.model)
     policies, saved = read_policy(model, options.policy)

@@ -18,7 +18,7 @@ from exact_peer import run_peer
 
 import adm_lib as adm
 from adm_lib import problems
-from adm_lib.teams.search import compile_all
+from adm_lib.teams.exact import compile_all
 
 SHAPES = [  # states, actions, observations, agents
     *[(2, 3, 3, 2), (5, 4, 2, 2), (10, 3, 3, 2), (30, 2, 3, 2), (30, 4, 2, 2), (20, 4, 3, 2)],

@@ -18,8 +18,8 @@ import numpy as np
 from exact_peer import run_peer
 
 import adm_lib as adm
-from adm_lib.teams.deadline import Deadline
-from adm_lib.teams.local.restarts import local_steps
+from adm_lib.core.stopping import Deadline
+from adm_lib.teams.local_search import local_steps
 from adm_lib.teams.solve import solve_steps
 
 MODELS = Path(__file__).parents[2] / "shared" / "benchmarks" / "models"

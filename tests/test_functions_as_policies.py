@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import adm_lib as adm
-from adm_lib import chain
+from adm_lib.core import chain
 
 TIGER = adm.problems.dec_tiger().replace(discount=1)
 LISTEN = next(a for a, name in enumerate(TIGER.actions[0]) if "listen" in name)

@@ -17,7 +17,8 @@ import pytest
 from scipy import sparse
 
 import adm_lib as adm
-from adm_lib import responses, textbook
+from adm_lib import textbook
+from adm_lib.pomdp import responses
 from adm_lib.problems import lost_hiker, patrol, random_model
 
 HIKER = lost_hiker()
@@ -120,7 +121,7 @@ def test_zero_sum(change):
 
 
 @pytest.mark.parametrize("penalty", [-1e12, -1e20])
-def test_a_penalty_does_not_blur_an_endless_response(penalty):
+def test_a_penalty_does_not_blur_an_controller_response(penalty):
     plain = random_model(team=False, rng=0)
     R = plain.R[:, :, [0, 1, 1]]
     R[:, :, 2] = penalty

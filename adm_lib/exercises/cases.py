@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model import POMG, DecPOMDP
-from ..policies import Controller, Plan
-from ..validation import Floats
+from ..core.model import POMG, DecPOMDP
+from ..core.policies import Controller, Plan
+from ..core.validation import Floats
 
 
 class Size(NamedTuple):

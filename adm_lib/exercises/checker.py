@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..model import POMG
-from ..policies import Controller
+from ..core.model import POMG
+from ..core.policies import Controller
 from .cases import SIZES
 from .tasks import TASKS, Arguments, Task
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ..evaluation import evaluate
+from ..core.evaluation import evaluate
+from ..core.model import POMG
+from ..core.policies import Plan
 from ..games.equilibria import pure_equilibria
 from ..games.game import plan_game
-from ..model import POMG
-from ..policies import Plan
-from ..responses import best_response, regret
+from ..pomdp.responses import best_response, regret
 from ..teams.bounds import centralized_value, revealed_value
 from ..textbook import all_plans
 from .cases import Size, random_controller, random_plan, round_model

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from ..validation import Floats, Ints
+from ..core.validation import Floats, Ints
 from .header import MAX_CELLS, Axis
 from .source import (
     Fault,

@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from ..validation import SUM_TOLERANCE, Floats, Ints
+from ..core.validation import SUM_TOLERANCE, Floats, Ints
 from .source import (
     MAX_LABELS,
     Fault,

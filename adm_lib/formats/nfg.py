@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..core.notation import format_plan
+from ..core.policies import Plan
+from ..core.validation import Floats
 from ..games.game import PlanGame
-from ..notation import format_plan
-from ..policies import Plan
-from ..validation import Floats
 from .files import PathLike, as_path, write_atomically
 from .spelling import spell
 

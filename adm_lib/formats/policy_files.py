@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..machines import machines_for
-from ..model import POMG, require_model
-from ..policies import Policy
-from ..results import Equilibrium, Solution
+from ..core.machines import machines_for
+from ..core.model import POMG, require_model
+from ..core.policies import Policy
+from ..core.results import Equilibrium, Solution
 from .files import PathLike, as_path, read_lines, write_atomically
 from .policy_nodes import Labels, as_fraction, decode, encode
 from .source import Fault, FileFormatError

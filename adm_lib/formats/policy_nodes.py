@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..policies import Controller, Plan, levels
-from ..validation import Floats, as_distributions, check_size
+from ..core.policies import Controller, Plan, levels
+from ..core.validation import Floats, as_distributions, check_size
 from .source import quote, suggest
 
 MAX_CONTROLLER_NUMBERS = 40_000_000

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..model import POMG, DecPOMDP
-from ..progress import progress
-from ..validation import Floats, Ints
+from ..core.model import POMG, DecPOMDP
+from ..core.progress import progress
+from ..core.validation import Floats, Ints
 from .body import Section
 from .files import PathLike, as_path, format_suffix, read_lines
 from .header import MAX_CELLS, Header, Spaces, divisors, is_off

@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ..model import POMG
+from ..core.model import POMG
 from .header import ENTRIES, Axis, Spaces
 
 _PREFIX = "# label: "

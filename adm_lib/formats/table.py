@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..validation import Floats, Ints
+from ..core.validation import Floats, Ints
 
 
 class _Pattern(NamedTuple):

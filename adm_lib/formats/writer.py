@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from ..model import POMG, DecPOMDP, require_model
+from ..core.model import POMG, DecPOMDP, require_model
 from .files import PathLike, as_path, format_suffix, write_atomically
 from .header import Axis
 from .spelling import label_notes, spell

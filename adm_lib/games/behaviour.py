@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..machines import machines_for
-from ..model import POMG, require_model
-from ..policies import Controller, Plan
+from ..core.machines import machines_for
+from ..core.model import POMG, require_model
+from ..core.policies import Controller, Plan
+from ..core.validation import check_size
 from ..pomdp.problem import own_pomdp
-from ..validation import check_size
 
 MAX_HISTORIES = 100_000
 

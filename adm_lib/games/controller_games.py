@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import cache
 
-from ..model import POMG, require_model
-from ..policies import Controller, Layer, controller_tables
-from ..pomdp.graphs import smallest_graph
-from ..progress import progress
-from ..responses import certify, check_tolerance, endless_response
-from ..results import Equilibrium
+from ..core.graphs import smallest_graph
+from ..core.model import POMG, require_model
+from ..core.policies import Controller, Layer, controller_tables
+from ..core.progress import progress
+from ..core.results import Equilibrium
+from ..pomdp.responses import certify, check_tolerance, controller_response
 from .equilibria import pure_equilibria
 from .game import PlanGame, controller_game
 
@@ -31,7 +31,7 @@ def controller_equilibria(
     """
     require_model(model)
     check_tolerance(tolerance)
-    respond = cache(endless_response)
+    respond = cache(controller_response)
 
     def tested(equilibrium: Equilibrium) -> Equilibrium:
         joint = [next(iter(strategy)) for strategy in equilibrium.strategies]

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model import POMG, require_model
-from ..policies import Plan
-from ..progress import progress
-from ..responses import certify
-from ..results import Equilibrium, Response
-from ..validation import Floats, Seed, TooLargeError, check_rng, check_time_limit
+from ..core.model import POMG, require_model
+from ..core.policies import Plan
+from ..core.progress import progress
+from ..core.results import Equilibrium, Response
+from ..core.validation import Floats, Seed, TooLargeError, check_rng, check_time_limit
+from ..pomdp.responses import certify
 from .game import PlanGame
 from .lemke import trace_equilibrium
 from .small_game import blind_plans, check_start, small_game, with_plans

@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from ..backup import backup, final_values
-from ..model import POMG, require_model
-from ..policies import Layer, Plan
-from ..progress import progress
-from ..rounding import Rounding
-from ..scales import ordinary_range
-from ..validation import Floats, Ints, check_horizon
+from ..core.backup import backup, final_values
+from ..core.model import POMG, require_model
+from ..core.policies import Layer, Plan
+from ..core.progress import progress
+from ..core.rounding import Rounding
+from ..core.scales import ordinary_range
+from ..core.validation import Floats, Ints, check_horizon
 from .game import PlanGame, check_expansion, expand, per_agent
 from .pruning import Proof, judge_rows
 from .ties import Table

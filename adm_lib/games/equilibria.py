@@ -9,10 +9,10 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..results import Equilibrium
-from ..rounding import Rounding
-from ..scales import ordinary_range
-from ..validation import Floats, Ints, TooLargeError, as_floats, read_only
+from ..core.results import Equilibrium
+from ..core.rounding import Rounding
+from ..core.scales import ordinary_range
+from ..core.validation import Floats, Ints, TooLargeError, as_floats, read_only
 from .game import PlanGame, require_game
 from .ties import Table, first_twins, payoff_errors, payoff_tables
 from .vertices import extreme_pairs

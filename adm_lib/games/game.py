@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..backup import backup, final_values
-from ..display import Displayed
-from ..model import POMG, require_discount, require_model
-from ..policies import Layer, controller_tables, deterministic_controllers, from_layers
-from ..progress import progress
-from ..validation import Floats, TooLargeError, check_horizon, check_size, read_only
-from .controller_values import controller_values
+from ..core.backup import backup, final_values
+from ..core.controller_values import controller_values
+from ..core.display import Displayed
+from ..core.model import POMG, require_discount, require_model
+from ..core.policies import Layer, controller_tables, deterministic_controllers, from_layers
+from ..core.progress import progress
+from ..core.validation import Floats, TooLargeError, check_horizon, check_size, read_only
 
 MAX_PLAN_NUMBERS = 18_000_000  # for one agent; a plan takes 8, and one per observation
 MAX_PAYOFFS = 70_000_000

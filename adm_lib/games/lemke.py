@@ -11,8 +11,8 @@ from itertools import cycle
 import numpy as np
 from scipy.linalg.blas import dger
 
-from ..scales import softened_then_true
-from ..validation import Floats, Ints
+from ..core.scales import softened_then_true
+from ..core.validation import Floats, Ints
 
 _ATTEMPTS = 20
 _SMALLEST_PIVOT = 1e-9

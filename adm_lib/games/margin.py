@@ -5,7 +5,7 @@ import threading
 import highspy
 import numpy as np
 
-from ..validation import Floats
+from ..core.validation import Floats
 
 _local = threading.local()
 

@@ -6,7 +6,7 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from ..validation import Floats, TooLargeError
+from ..core.validation import Floats, TooLargeError
 
 OPTIONS: dict[str, str | float] = {
     "solver": "ipx",  # an interior-point method, which finishes at an exact vertex

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..validation import Floats, Ints
+from ..core.validation import Floats, Ints
 from .margin import MarginProgram
 from .ties import Table, first_twins
 

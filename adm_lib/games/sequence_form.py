@@ -7,12 +7,12 @@ from contextlib import suppress
 import numpy as np
 from scipy import sparse
 
-from ..model import POMG, has_constant_sum, require_model
-from ..policies import Plan
-from ..responses import certify
-from ..results import Equilibrium
-from ..scales import softened_then_true
-from ..validation import Floats, check_horizon, check_time_limit
+from ..core.model import POMG, has_constant_sum, require_model
+from ..core.policies import Plan
+from ..core.results import Equilibrium
+from ..core.scales import softened_then_true
+from ..core.validation import Floats, check_horizon, check_time_limit
+from ..pomdp.responses import certify
 from .double_oracle import find_equilibrium
 from .programs import FailedProgram, maximize
 from .sequences import as_mixture, flow_constraints, sequence_form

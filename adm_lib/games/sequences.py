@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..chain import Step
-from ..effects import effects
-from ..machines import Branches, Lotteries, distinct
-from ..model import POMG
-from ..policies import Layer, Plan, from_layers
-from ..validation import Floats, Ints, check_size
+from ..core.chain import Step
+from ..core.effects import effects
+from ..core.machines import Branches, SparseRows, distinct
+from ..core.model import POMG
+from ..core.policies import Layer, Plan, from_layers
+from ..core.validation import Floats, Ints, check_size
 
 MAX_CELLS = 5_000_000
 MAX_SEQUENCES = 50_000
@@ -42,7 +42,7 @@ class _Recorder:
 
     n_actions: int
     n_observations: int
-    start = Lotteries.certain(0)
+    start = SparseRows.certain(0)
 
     def act(self, nodes: Ints) -> Branches:
         return Branches(np.arange(len(nodes)), nodes % self.n_actions, np.ones(len(nodes)))

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..backup import backup, final_values
-from ..machines import machines_for
-from ..model import POMG, require_model
-from ..policies import Layer, Plan, from_layers, to_layers
-from ..validation import Floats, check_horizon, check_size
+from ..core.backup import backup, final_values
+from ..core.machines import machines_for
+from ..core.model import POMG, require_model
+from ..core.policies import Layer, Plan, from_layers, to_layers
+from ..core.validation import Floats, check_horizon, check_size
 from .game import MAX_PAYOFFS, PlanGame, per_agent
 
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..policies import Controller, Layer
-from ..rounding import Rounding
-from ..validation import Floats, Ints
-from .controller_values import controller_values
+from ..core.controller_values import controller_values
+from ..core.policies import Controller, Layer
+from ..core.rounding import Rounding
+from ..core.validation import Floats, Ints
 from .game import PlanGame
 from .small_game import payoff_table
 

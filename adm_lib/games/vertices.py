@@ -8,8 +8,8 @@ description method finds the corners without pivoting, so ties need no special c
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rounding import SAME_BITS
-from ..validation import Floats, Ints, TooLargeError
+from ..core.rounding import SAME_BITS
+from ..core.validation import Floats, Ints, TooLargeError
 
 Flags = NDArray[np.bool_]
 

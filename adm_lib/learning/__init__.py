@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ..model import POMG
+from ..core.model import POMG
 
 if TYPE_CHECKING:
     from .environment import ModelEnv

@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium.spaces import Discrete
 from pettingzoo import ParallelEnv
 
-from ..model import POMG, require_model
-from ..validation import Floats, check_count, check_rng
+from ..core.model import POMG, require_model
+from ..core.validation import Floats, check_count, check_rng
 
 
 class ModelEnv(ParallelEnv):

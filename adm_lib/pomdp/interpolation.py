@@ -6,7 +6,7 @@ is safe here, since any weights give a valid bound.
 
 import numpy as np
 
-from ..validation import Floats
+from ..core.validation import Floats
 
 _MAX_PIVOTS = 48
 _BLOCK = 30_000

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from ..policies import Layer
-from ..validation import Floats, Ints
-from .graphs import smallest_graph
+from ..core.graphs import smallest_graph
+from ..core.policies import Layer
+from ..core.validation import Floats, Ints
 from .problem import Pomdp, chain_values
 
 MAX_CONTROLLER = 30_000_000  # numbers in its table of successors

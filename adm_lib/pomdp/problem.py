@@ -12,11 +12,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lgmres
 
-from ..chain import Links, Step, check_endless, first_cells
-from ..machines import Lotteries, Machine, Table, distinct
-from ..model import POMG
-from ..progress import progress
-from ..validation import Floats, Ints, check_size
+from ..core.chain import Links, Step, check_endless, first_cells
+from ..core.machines import Machine, SparseRows, Table, distinct
+from ..core.model import POMG
+from ..core.progress import progress
+from ..core.validation import Floats, Ints, check_size
 
 MAX_STEP_ENTRIES = 20_000_000
 
@@ -76,7 +76,7 @@ def own_pomdp(
     return start, stages(hidden)
 
 
-def endless_pomdp(model: POMG, machines: Sequence[Machine], agent: int) -> Pomdp:
+def stationary_pomdp(model: POMG, machines: Sequence[Machine], agent: int) -> Pomdp:
     """The agent's POMDP over every hidden state that it can ever meet."""
     A, O = model.action_counts[agent], model.observation_counts[agent]
     machines = _with_free_agent(model, machines, agent)
@@ -112,7 +112,7 @@ def chain_values(
 def _with_free_agent(model: POMG, machines: Sequence[Machine], agent: int) -> list[Machine]:
     """In the agent's place put a machine whose node a takes action a and moves to node (a, o)."""
     A, O = model.action_counts[agent], model.observation_counts[agent]
-    free = Table(*map(Lotteries.certain, (0, np.arange(A), np.arange(A * O))), O)  # type: ignore
+    free = Table(*map(SparseRows.certain, (0, np.arange(A), np.arange(A * O))), O)  # type: ignore
     return [free if i == agent else machine for i, machine in enumerate(machines)]
 
 

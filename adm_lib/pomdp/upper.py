@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..rounding import ROUNDOFF, SPARE_OPERATIONS
-from ..validation import Floats, Ints
+from ..core.rounding import ROUNDOFF, SPARE_OPERATIONS
+from ..core.validation import Floats, Ints
 from .interpolation import fit_weights
 from .problem import Pomdp, chain_values
 

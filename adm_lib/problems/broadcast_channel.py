@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from ..model import DecPOMDP
-from ..validation import check_count, check_numbers, check_probability
+from ..core.model import DecPOMDP
+from ..core.validation import check_count, check_numbers, check_probability
 
 
 def broadcast_channel(

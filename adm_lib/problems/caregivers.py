@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..model import POMG
-from ..validation import check_numbers, check_probability
+from ..core.model import POMG
+from ..core.validation import check_numbers, check_probability
 
 
 def caregivers(

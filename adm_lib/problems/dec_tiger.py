@@ -1,7 +1,7 @@
 """Agents in front of two doors, one of which hides a tiger."""
 
-from ..model import DecPOMDP
-from ..validation import check_numbers, check_probability
+from ..core.model import DecPOMDP
+from ..core.validation import check_numbers, check_probability
 
 
 def dec_tiger(

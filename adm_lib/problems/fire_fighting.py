@@ -5,8 +5,8 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
-from ..model import DecPOMDP
-from ..validation import Floats, Ints, check_count, check_size
+from ..core.model import DecPOMDP
+from ..core.validation import Floats, Ints, check_count, check_size
 
 MAX_NUMBERS = 25_000_000
 FLAMES = (0.2, 0.5, 0.8)  # the chance of seeing flames at fire level 0, 1, and 2 or more

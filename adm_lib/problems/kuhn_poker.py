@@ -2,8 +2,8 @@
 
 from itertools import permutations
 
-from ..model import POMG
-from ..validation import check_count
+from ..core.model import POMG
+from ..core.validation import check_count
 
 _DECK = ("2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 _TURN = {"": 0, "pass": 1, "bet": 1, "pass bet": 0}  # who moves after each betting so far

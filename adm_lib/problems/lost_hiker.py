@@ -2,8 +2,8 @@
 
 from itertools import product
 
-from ..model import DecPOMDP
-from ..validation import check_numbers, check_probability
+from ..core.model import DecPOMDP
+from ..core.validation import check_numbers, check_probability
 
 VALLEYS = ["left", "right"]
 

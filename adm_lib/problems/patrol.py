@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import product
 
-from ..model import POMG
-from ..validation import check_count, check_numbers, check_probability
+from ..core.model import POMG
+from ..core.validation import check_count, check_numbers, check_probability
 
 
 def patrol(

@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
-from ..model import DecPOMDP
-from ..validation import Floats, check_count, check_numbers, check_probability
+from ..core.model import DecPOMDP
+from ..core.validation import Floats, check_count, check_numbers, check_probability
 
 Hex = tuple[int, int]  # axial coordinates
 

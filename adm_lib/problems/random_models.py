@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..model import POMG, DecPOMDP
-from ..validation import Floats, Seed, check_count, check_probability, check_rng, check_size
+from ..core.model import POMG, DecPOMDP
+from ..core.validation import Floats, Seed, check_count, check_probability, check_rng, check_size
 
 
 def random_model(

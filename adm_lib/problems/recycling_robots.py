@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from itertools import product
 
-from ..model import DecPOMDP
-from ..validation import check_numbers, check_probability
+from ..core.model import DecPOMDP
+from ..core.validation import check_numbers, check_probability
 
 LEVELS = ["high", "low"]
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..model import POMG, require_discount, require_team
-from ..responses import best_response
-from ..rounding import Rounding, discounted_steps
-from ..validation import MAX_HORIZON, check_horizon
-from .beliefs import action_values
+from ..core.beliefs import action_values
+from ..core.model import POMG, require_discount, require_team
+from ..core.rounding import Rounding, discounted_steps
+from ..core.validation import MAX_HORIZON, check_horizon
+from ..pomdp.responses import best_response
 from .verdict import raised
 
 

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from ..games.controller_values import controller_values, joint_controllers
-from ..model import POMG, require_discount, require_team
-from ..policies import Controller, Layer, controller_tables
-from ..progress import progress
-from ..results import Solution
-from ..rounding import Rounding
-from ..validation import Floats, Ints, check_size
+from ..core.controller_values import controller_values, joint_controllers
+from ..core.model import POMG, require_discount, require_team
+from ..core.policies import Controller, Layer, controller_tables
+from ..core.progress import progress
+from ..core.results import Solution
+from ..core.rounding import Rounding
+from ..core.validation import Floats, Ints, check_size
 from .bounds import revealed_value
 from .verdict import raised
 

@@ -15,14 +15,14 @@ import numpy as np
 from scipy.linalg.lapack import dgetrf, dgetrs
 from threadpoolctl import ThreadpoolController
 
-from ..bellman import solve_chain
-from ..model import POMG, require_discount, require_team
-from ..policies import Controller
-from ..progress import progress, until_interrupted
-from ..results import Solution
-from ..rounding import Rounding
-from ..scales import softened_then_true
-from ..validation import Floats, Seed, check_count, check_rng, check_size
+from ..core.bellman import solve_chain
+from ..core.model import POMG, require_discount, require_team
+from ..core.policies import Controller
+from ..core.progress import progress, until_interrupted
+from ..core.results import Solution
+from ..core.rounding import Rounding
+from ..core.scales import softened_then_true
+from ..core.validation import Floats, Seed, check_count, check_rng, check_size
 from .bounds import revealed_value
 
 TINY = 1e-30  # keeps every logarithm defined

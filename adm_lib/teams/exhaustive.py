@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from ..core.model import POMG, require_team
+from ..core.policies import Plan
+from ..core.results import Solution
+from ..core.rounding import Rounding
+from ..core.validation import Floats, check_horizon
 from ..games.dynamic_programming import first_values, grow, prune
 from ..games.game import plan_game
-from ..model import POMG, require_team
-from ..policies import Plan
-from ..results import Solution
-from ..rounding import Rounding
-from ..validation import Floats, check_horizon
 from .verdict import judged, raised
 
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..evaluation import measure
-from ..machines import machines_for
-from ..model import POMG, require_team
-from ..policies import Layer, Plan, from_layers
-from ..progress import progress, until_interrupted
-from ..responses import best_response
-from ..results import Solution
-from ..rounding import Rounding
-from ..validation import Seed, check_count, check_horizon, check_rng, check_size
+from ..core.evaluation import measure
+from ..core.machines import machines_for
+from ..core.model import POMG, require_team
+from ..core.policies import Layer, Plan, from_layers
+from ..core.progress import progress, until_interrupted
+from ..core.results import Solution
+from ..core.rounding import Rounding
+from ..core.validation import Seed, check_count, check_horizon, check_rng, check_size
+from ..pomdp.responses import best_response
 from .bounds import revealed_value
 
 WIDEST_RANDOM_PLAN = 256

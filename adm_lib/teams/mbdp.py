@@ -7,13 +7,13 @@ from itertools import product
 
 import numpy as np
 
-from ..backup import backup, final_values
-from ..model import POMG, require_team
-from ..policies import Layer, from_layers
-from ..progress import progress
-from ..results import Solution
-from ..validation import Floats, Ints, Seed, check_count, check_horizon, check_rng, check_size
-from .beliefs import guide_values, sample_beliefs
+from ..core.backup import backup, final_values
+from ..core.beliefs import guide_values, sample_beliefs
+from ..core.model import POMG, require_team
+from ..core.policies import Layer, from_layers
+from ..core.progress import progress
+from ..core.results import Solution
+from ..core.validation import Floats, Ints, Seed, check_count, check_horizon, check_rng, check_size
 from .bounds import revealed_value
 
 MAX_LISTED = 100_000  # joint candidates; with more, the agents take turns to choose subplans

@@ -12,10 +12,10 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
-from ..model import POMG
-from ..rounding import belief_keys
-from ..validation import Floats, Ints
-from .beliefs import action_values
+from ..core.beliefs import action_values
+from ..core.model import POMG
+from ..core.rounding import belief_keys
+from ..core.validation import Floats, Ints
 from .verdict import raised
 
 MAX_WORK = 3_000_000  # multiplications in one backup, beyond those of the model itself

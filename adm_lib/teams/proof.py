@@ -7,12 +7,12 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..model import POMG
-from ..policies import Plan
-from ..rounding import discounted_steps
-from ..validation import TooLargeError
+from ..core.model import POMG
+from ..core.policies import Plan
+from ..core.rounding import discounted_steps
+from ..core.validation import TooLargeError
+from ..engines.search import SLICE, Search
 from .pooling import pooled_steps
-from .search import SLICE, Search
 
 MAX_BLOCK_STATES = 32  # each state needs an exact search of its own
 MAX_BLOCK = 1000

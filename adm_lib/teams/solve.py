@@ -10,17 +10,17 @@ from itertools import zip_longest
 
 import numpy as np
 
-from ..model import POMG, require_team
-from ..policies import Controller
-from ..progress import progress
-from ..results import Solution
-from ..rounding import Rounding
-from ..validation import Seed, check_count, check_rng, check_size, check_time_limit
+from ..core.model import POMG, require_team
+from ..core.policies import Controller
+from ..core.progress import progress
+from ..core.results import Solution
+from ..core.rounding import Rounding
+from ..core.stopping import Deadline, OutOfTime
+from ..core.validation import Seed, check_count, check_rng, check_size, check_time_limit
 from .bounds import check_mission, revealed_steps
-from .deadline import Deadline, OutOfTime
-from .local.restarts import Found, constant_policy, local_steps
+from .exact import compile_all
+from .local_search import Found, constant_policy, local_steps
 from .proof import Prover
-from .search import compile_all
 from .verdict import bounded, measured
 
 MAX_STATE_STEPS = 25_000_000

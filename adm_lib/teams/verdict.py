@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ..evaluation import measure
-from ..machines import machines_for
-from ..model import POMG
-from ..results import Solution
-from ..rounding import Rounding
+from ..core.evaluation import measure
+from ..core.machines import machines_for
+from ..core.model import POMG
+from ..core.results import Solution
+from ..core.rounding import Rounding
 
 
 def judged(model: POMG, policies: tuple, horizon: float, bound: float, method: str) -> Solution:

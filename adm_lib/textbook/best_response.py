@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import product
 
-from ..model import POMG
-from ..policies import Plan
+from ..core.model import POMG
+from ..core.policies import Plan
 from .model import joint, step
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..model import POMG
+from ..core.model import POMG
 from .model import check_team, joint, step
 
 

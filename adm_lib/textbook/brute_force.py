@@ -2,8 +2,8 @@
 
 from itertools import product
 
-from ..model import POMG
-from ..policies import Plan
+from ..core.model import POMG
+from ..core.policies import Plan
 from .model import check_team
 from .plans import all_plans, plan_utility
 

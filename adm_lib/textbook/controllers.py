@@ -8,8 +8,8 @@ from functools import reduce
 
 import numpy as np
 
-from ..model import POMG
-from ..policies import Controller
+from ..core.model import POMG
+from ..core.policies import Controller
 
 
 def joint_controller(controllers: Sequence[Controller]) -> tuple[np.ndarray, np.ndarray]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..model import POMG
-from ..policies import Plan
+from ..core.model import POMG
+from ..core.policies import Plan
 from .best_response import best_response
 from .game import payoff_table
 from .support_enumeration import choice_values, support_enumeration

@@ -8,8 +8,8 @@ from itertools import product
 
 import numpy as np
 
-from ..model import POMG
-from ..policies import Plan
+from ..core.model import POMG
+from ..core.policies import Plan
 from .model import joint
 from .plans import plan_utility
 

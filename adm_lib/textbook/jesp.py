@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..model import POMG
-from ..policies import Plan
+from ..core.model import POMG
+from ..core.policies import Plan
 from .best_response import best_response
 from .model import check_team
 from .plans import plan_utility

@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from ..model import POMG
-from ..policies import Plan
+from ..core.model import POMG
+from ..core.policies import Plan
 from .model import check_team, joint, step
 from .plans import expand, plan_utility, plan_values
 

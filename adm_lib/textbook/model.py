@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from ..model import POMG
+from ..core.model import POMG
 
 
 def joint(counts: Sequence[int]) -> list[tuple[int, ...]]:

@@ -4,8 +4,8 @@ import heapq
 from collections.abc import Iterator, Sequence
 from itertools import count, product
 
-from ..model import POMG
-from ..policies import Plan
+from ..core.model import POMG
+from ..core.policies import Plan
 from .bounds import forward_search
 from .model import check_team, joint, step
 

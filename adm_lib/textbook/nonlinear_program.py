@@ -10,8 +10,8 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import LinearConstraint, minimize
 
-from ..model import POMG
-from ..policies import Controller
+from ..core.model import POMG
+from ..core.policies import Controller
 from .controllers import controller_chain, controller_utility, joint_controller
 from .model import check_team
 

@@ -6,8 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from ..model import POMG
-from ..policies import Plan
+from ..core.model import POMG
+from ..core.policies import Plan
 from .model import joint, step
 
 

@@ -9,8 +9,8 @@ from itertools import product
 import numpy as np
 from scipy.optimize import linprog
 
-from ..model import POMG
-from ..policies import Plan
+from ..core.model import POMG
+from ..core.policies import Plan
 from .plans import expand, plan_values
 
 

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 from scipy.optimize import linprog
 
-from ..model import POMG
+from ..core.model import POMG
 from .model import joint, step
 
 

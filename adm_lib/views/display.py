@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ..core.model import POMG, DecPOMDP
+from ..core.notation import format_plan
+from ..core.policies import Controller, Plan, levels
+from ..core.results import Equilibrium, Response, Solution
+from ..core.simulation import Simulation
 from ..games.game import PlanGame
-from ..model import POMG, DecPOMDP
-from ..notation import format_plan
-from ..policies import Controller, Plan, levels
-from ..results import Equilibrium, Response, Solution
-from ..simulation import Simulation
 from .drawing import shorten
 from .markup import Html, number, side_by_side, table
 from .policies import Labels, controller_graph, draw_controller, draw_plan, plan_tree

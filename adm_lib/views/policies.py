@@ -7,8 +7,8 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from ..model import POMG, require_model
-from ..policies import Controller, Plan, check_policy
+from ..core.model import POMG, require_model
+from ..core.policies import Controller, Plan, check_policy
 from .drawing import LINE, SMALL, Box, Drawing, shorten, text_width, unit
 from .markup import Html, number, table
 from .style import ACTION_COLOURS

@@ -6,8 +6,8 @@ from html import escape
 
 import numpy as np
 
+from ..core.validation import check_count
 from ..problems.predator_prey import Hex, hex_cells
-from ..validation import check_count
 from .drawing import Box, Drawing
 from .markup import Html
 from .style import BLUE, GOLD, GREEN, GREY, ORANGE, PURPLE

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..model import POMG, DecPOMDP
-from ..policies import Plan
-from ..responses import best_response
-from ..validation import Floats, Seed, check_rng
+from ..core.model import POMG, DecPOMDP
+from ..core.policies import Plan
+from ..core.validation import Floats, Seed, check_rng
+from ..pomdp.responses import best_response
 from .base import Choice, Explorer
 from .payloads import Catalogue, rounded
 from .rescue import (

@@ -6,20 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ..core.model import POMG, require_team
+from ..core.validation import TooLargeError
 from ..games.game import PlanGame, count_plans, plan_game
 from ..games.ties import payoff_errors
-from ..model import POMG, require_team
 from ..teams.jesp import jesp_steps
-from ..validation import TooLargeError
 from .base import Choice, Explorer
-from .payloads import (
-    MAX_LEAVES,
-    describe_agents,
-    describe_plans,
-    require_pair,
-    rounded,
-    text_pairs,
-)
+from .payloads import MAX_LEAVES, describe_agents, describe_plans, require_pair, rounded, text_pairs
 
 HORIZON = 2
 MAX_STARTS = 4096

@@ -5,12 +5,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.model import POMG, require_model
+from ..core.notation import format_plan
+from ..core.policies import Plan
+from ..core.validation import TooLargeError
 from ..games.dynamic_programming import dynamic_programming
 from ..games.game import PlanGame
-from ..model import POMG, require_model
-from ..notation import format_plan
-from ..policies import Plan
-from ..validation import TooLargeError
 
 MAX_LEAVES = 32  # of a plan's tree; more do not fit on a screen
 MAX_VALUES = 2_000_000  # one for each pair of candidates and each state; more prune too slowly

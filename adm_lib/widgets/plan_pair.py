@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ..core.model import POMG
+from ..core.notation import parse_plan
+from ..core.policies import Plan
 from ..games.equilibria import pure_equilibria
 from ..games.game import PlanGame
 from ..games.ties import payoff_errors
-from ..model import POMG
-from ..notation import parse_plan
-from ..policies import Plan
 from .base import Choice, Explorer
 from .payloads import (
     Catalogue,

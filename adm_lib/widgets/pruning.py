@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..backup import backup, final_values
+from ..core.backup import backup, final_values
+from ..core.model import POMG
+from ..core.policies import to_layers
+from ..core.rounding import Rounding
+from ..core.validation import Floats, check_size
 from ..games.dynamic_programming import PruningStep, Round
-from ..model import POMG
-from ..policies import to_layers
-from ..rounding import Rounding
-from ..validation import Floats, check_size
 from .base import Choice, Explorer
 from .payloads import describe_agents, describe_plans, drawable_games, require_pair, rounded
 

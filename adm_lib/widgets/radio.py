@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.optimize import brentq
 
-from ..evaluation import evaluate
-from ..model import POMG, DecPOMDP
-from ..policies import Plan, to_layers
+from ..core.evaluation import evaluate
+from ..core.model import POMG, DecPOMDP
+from ..core.policies import Plan, to_layers
 from ..teams.bounds import centralized_value
-from ..teams.search import exact_search
+from ..teams.exact import exact_search
 from ..teams.verdict import judged
 from .base import Choice, Explorer
 from .payloads import describe_agents, rounded

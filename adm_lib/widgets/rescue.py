@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from ..model import POMG, DecPOMDP, require_team
-from ..policies import Controller
+from ..core.model import POMG, DecPOMDP, require_team
+from ..core.policies import Controller
 from .payloads import describe_agents, rounded
 
 LISTEN, LEFT, RIGHT = range(3)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..evaluation import discounted_rewards
-from ..machines import machines_for
-from ..model import POMG, DecPOMDP
-from ..policies import Controller
-from ..simulation import simulate
-from ..validation import Seed, check_rng
+from ..core.evaluation import discounted_rewards
+from ..core.machines import machines_for
+from ..core.model import POMG, DecPOMDP
+from ..core.policies import Controller
+from ..core.simulation import simulate
+from ..core.validation import Seed, check_rng
 from .base import Choice, Explorer
 from .payloads import Catalogue, rounded
 from .rescue import CONTROLLERS, Event, describe_rescue, describe_routine, require_rescue

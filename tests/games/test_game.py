@@ -6,8 +6,8 @@ from samples import random_models
 
 import adm_lib as adm
 from adm_lib import textbook
-from adm_lib.backup import backup, final_values
-from adm_lib.policies import to_layers
+from adm_lib.core.backup import backup, final_values
+from adm_lib.core.policies import to_layers
 from adm_lib.teams.jesp import random_plan
 
 CAREGIVERS = adm.problems.caregivers()

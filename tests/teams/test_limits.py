@@ -14,14 +14,14 @@ import numpy as np
 import pytest
 
 import adm_lib as adm
-from adm_lib.evaluation import utilities
+from adm_lib.core.evaluation import utilities
+from adm_lib.core.stopping import Deadline, OutOfTime
+from adm_lib.engines.local.climbing import Climber
 from adm_lib.teams.controllers import climbs
-from adm_lib.teams.deadline import Deadline, OutOfTime
-from adm_lib.teams.local.climbing import Climber
-from adm_lib.teams.local.restarts import Found, constant_policy, local_steps
-from adm_lib.teams.local.workers import QUEUED, Workers
+from adm_lib.teams.local_search import Found, constant_policy, local_steps
 from adm_lib.teams.pooling import pooled_steps
 from adm_lib.teams.proof import block_steps
+from adm_lib.teams.workers import QUEUED, Workers
 
 TIGER = adm.problems.dec_tiger().replace(discount=1)
 
@@ -156,7 +156,7 @@ def test_restarts_from_elsewhere_are_those_that_would_be_done_here(alone, monkey
 
     start = Workers.start
     monkeypatch.setattr(Workers, "start", start_and_finish)
-    monkeypatch.delattr("adm_lib.teams.local.restarts._raced")
+    monkeypatch.delattr("adm_lib.teams.local_search._raced")
     assert counted(Prompt()) == alone
 
 

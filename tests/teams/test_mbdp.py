@@ -8,8 +8,8 @@ from samples import random_models
 
 import adm_lib as adm
 from adm_lib import textbook
-from adm_lib.policies import levels
-from adm_lib.teams.beliefs import guide_values, sample_beliefs
+from adm_lib.core.beliefs import guide_values, sample_beliefs
+from adm_lib.core.policies import levels
 from adm_lib.teams.mbdp import _alpha_vector, _build, keep_in_turn
 
 HIKER = adm.problems.lost_hiker()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import adm_lib as adm
-from adm_lib.policies import Layer, from_layers
+from adm_lib.core.policies import Layer, from_layers
 from adm_lib.problems import lost_hiker
 from adm_lib.widgets import RadioExplorer
 from adm_lib.widgets.radio import changes

@@ -1,0 +1,1 @@
+"""Models, policies and results, with their evaluation, limits and tolerances."""

@@ -1,0 +1,227 @@
+"""One step forward in time: the Markov chain that a model and a joint policy make together.
+
+The chain's states are *cells*. An array of cells has one column per cell, and its rows are each
+agent's node and then the state of the world. Cells are listed only as they are needed.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .machines import MAX_BRANCHES, Branches, Histories, Machine, SparseRows, distinct
+from .model import POMG
+from .validation import Floats, Ints, check_size
+
+MAX_ENDLESS_CELLS = 1_000_000
+MAX_STEP_NUMBERS = 80_000_000
+MAX_FUNCTION_NUMBERS = 125_000_000  # all that a step holds at once, when it follows a function
+BATCH = 1_000_000  # pairs of cell and joint action listed at a time
+
+
+def world(model: POMG) -> tuple[SparseRows, SparseRows]:
+    """The model's transitions, in rows ``s * A + a``, and observations, in rows ``a * S + s'``."""
+    if "_world" not in vars(model):
+        T = model.transitions
+        transitions = SparseRows(T.indptr.astype(np.int64), T.indices.astype(np.int64), T.data)
+        vars(model)["_world"] = transitions, SparseRows.of(model.sensor)
+    return vars(model)["_world"]
+
+
+class Links(NamedTuple):
+    """The entries of a sparse matrix of probabilities. Repeated entries add up."""
+
+    source: Ints
+    target: Ints
+    probability: Floats
+    shape: tuple[int, int]
+
+    def push(self, weights: Floats) -> Floats:
+        """The product ``weights @ matrix`` for one vector."""
+        flow = weights[self.source] * self.probability
+        return np.asarray(np.bincount(self.target, flow, self.shape[1]), dtype=float)
+
+    def then(self, later: "Links") -> "Links":
+        """The product with the links that follow these."""
+        order = later.source.argsort(kind="stable")
+        offsets = later.source[order].searchsorted(np.arange(later.shape[0] + 1))
+        rows = SparseRows(offsets, later.target[order], later.probability[order])
+        parent, target, probability = rows.branch(self.target)
+        shape = (self.shape[0], later.shape[1])
+        return Links(self.source[parent], target, self.probability[parent] * probability, shape)
+
+    def matrix(self) -> Any:
+        """The matrix, dense or sparse as multiplies faster."""
+        size = self.shape[0] * self.shape[1]
+        if size > max(20_000, 8 * len(self.source)):
+            return sparse.csr_array((self.probability, (self.source, self.target)), self.shape)
+        flat = self.source * self.shape[1] + self.target
+        return np.bincount(flat, self.probability, size).reshape(self.shape)
+
+
+def first_cells(model: POMG, machines: Sequence[Machine]) -> tuple[Ints, Floats]:
+    """The cells that the chain can start in, and their probabilities."""
+    cells, weights = np.zeros((0, 1), dtype=np.int64), np.ones(1)
+    for lottery in (*(machine.start for machine in machines), SparseRows.of(model.start)):
+        parent, outcome, probability = lottery.branch(np.zeros(len(weights), dtype=np.int64))
+        cells, weights = np.vstack([cells[:, parent], outcome]), weights[parent] * probability
+    return cells, weights
+
+
+class Step:
+    """What happens in one step from the given cells.
+
+    The transition matrix is kept as ``factors``, which hold far fewer entries than their product.
+    They are computed on first use, as the last step has no need of them.
+    """
+
+    def __init__(self, model: POMG, machines: Sequence[Machine], cells: Ints) -> None:
+        self.model, self.machines, self.cells = model, machines, cells
+        self._growing = any(isinstance(machine, Histories) for machine in machines)
+        self._batch = max(BATCH // model.n_joint_actions, 1024)
+        self._only = self._choose(0) if cells.shape[1] <= self._batch else None
+
+    @cached_property
+    def rewards(self) -> Floats:
+        """The expected ``[reward, cell]``."""
+        parts = []
+        for cell, action, chance in self._choices(5 * MAX_BRANCHES):
+            earned = self.model.rewards[:, self.cells[-1, cell], action] * chance
+            parts.append([np.bincount(cell - cell[0], row) for row in earned])
+        return np.concatenate(parts, axis=1)
+
+    @property
+    def move(self) -> Links:
+        """From a cell to a *landing*: the nodes, the joint action and the state reached."""
+        return self._moved[0]
+
+    @property
+    def observe(self) -> Links:
+        """From a landing, through a joint observation, to a next cell."""
+        links, *others = self._observed[0]
+        for later in others:
+            links = links.then(later)
+        return links
+
+    @property
+    def factors(self) -> list[Links]:
+        """``move``, then ``observe`` in pieces: one more for each agent with random successors."""
+        return [self.move, *self._observed[0]]
+
+    @property
+    def next_cells(self) -> Ints:
+        """The cells that can come next."""
+        return self._observed[1]
+
+    def _choose(self, first: int) -> tuple[Ints, Ints, Floats]:
+        """For one batch of cells: each cell, a joint action that it may take, and the chance."""
+        cell = np.arange(first, min(first + self._batch, self.cells.shape[1]))
+        action, chance = np.zeros_like(cell), np.ones(len(cell))
+        for machine, nodes, count in zip(self.machines, self.cells, self.model.action_counts):
+            parent, own, probability = machine.act(nodes[cell])
+            cell, action = cell[parent], action[parent] * count + own
+            chance = chance[parent] * probability
+        return cell, action, chance
+
+    def _choices(self, limit: float) -> Iterator[tuple[Ints, Ints, Floats]]:
+        listed = 0
+        for first in range(0, self.cells.shape[1], self._batch):
+            batch = self._only or self._choose(first)
+            _check_step(listed := listed + len(batch[0]), limit)
+            yield batch
+
+    def _branch(self, lotteries: SparseRows, rows: Ints, width: int, held: int) -> Branches:
+        """A function's cells multiply at every step, so refuse before the memory is taken."""
+        if self._growing:
+            _check_step(lotteries.outcomes(rows) * width + held, MAX_FUNCTION_NUMBERS)
+        return lotteries.branch(rows)
+
+    @cached_property
+    def _moved(self) -> tuple[Links, Ints, Ints, Ints]:
+        limit = MAX_FUNCTION_NUMBERS / 13 if self._growing else MAX_BRANCHES
+        cell, action, chance = self._only or map(np.concatenate, zip(*self._choices(limit)))
+        situation = distinct([*self.cells[:-1, cell], action])[1]
+        rows = self.cells[-1, cell] * self.model.n_joint_actions + action
+        parent, state, probability = self._branch(world(self.model)[0], rows, 8, 5 * len(rows))
+        del rows
+        probability *= chance[parent]
+        del chance
+        situation = situation[parent]
+        first, landing = distinct([situation, state])
+        del situation
+        state, action, cell = state[first], action[parent[first]], cell[parent]
+        links = Links(cell, landing, probability, (self.cells.shape[1], len(first)))
+        return links, self.cells[:-1, cell[first]], action, state
+
+    @cached_property
+    def _observed(self) -> tuple[list[Links], Ints]:
+        model, (move, nodes, action, state) = self.model, self._moved
+        width, held = 3 * model.n_agents + 1, 3 * len(move.source) + nodes.size + 2 * len(state)
+        rows = action * model.n_states + state
+        source, observation, chance = self._branch(world(model)[1], rows, width + 9, held)
+        _check_step(len(source) * width)
+        # Each agent's (node, action, observation) gives way in turn to its next node.
+        table, links, size = [state[source]], [], len(state)
+        for own, A, O in zip(
+            nodes[::-1], model.action_counts[::-1], model.observation_counts[::-1]
+        ):
+            table[:0] = own[source], (action % A)[source], observation % O
+            action, observation = action // A, observation // O
+        del rows, action, observation
+        for agent, machine in enumerate(self.machines):
+            parent, node, probability = machine.update(*table[agent : agent + 3])
+            del table[agent : agent + 3]
+            if branched := len(parent) > len(source):
+                _check_step(len(parent) * len(table))
+                table = [row[parent] for row in table]
+                source, chance = source[parent], chance[parent] * probability
+            table.insert(agent, node)
+            del parent, node, probability
+            if branched or agent == model.n_agents - 1:  # merge, or the branchings would multiply
+                first, target = distinct(table)
+                links.append(Links(source, target, chance, (size, len(first))))
+                table, size = [row[first] for row in table], len(first)
+                source, chance = np.arange(size), np.ones(size)
+        return links, np.array(table)
+
+
+def closed_step(
+    model: POMG, machines: Sequence[Machine], cells: Ints, check: Callable[[], None]
+) -> tuple[Step, list[Links]]:
+    """The step from ``cells``, which are listed first, and from all that they can ever lead to.
+
+    Also returns the step's factors, renumbered so that their product is square.
+    """
+    index = {cell: n for n, cell in enumerate(map(tuple, cells.T.tolist()))}
+    depth = 0
+    while cells.size:
+        check()
+        reached = dict.fromkeys(map(tuple, Step(model, machines, cells).next_cells.T.tolist()))
+        depth += 1
+        if depth >= 32 and depth.bit_count() == 1:
+            # A long corridor is slow to walk, so pair the nodes met so far with every state.
+            nodes = dict.fromkeys(cell[:-1] for cell in index)
+            if len(nodes) * model.n_states <= min(500 * depth, MAX_ENDLESS_CELLS / 10):
+                reached |= {(*joint, s): None for joint in nodes for s in range(model.n_states)}
+        new = [cell for cell in reached if cell not in index]
+        index.update(zip(new, range(len(index), len(index) + len(new))))
+        cells = np.array(new).T
+        check_endless(len(index))
+    step = Step(model, machines, np.array(list(index)).T)
+    number = np.array([index[cell] for cell in map(tuple, step.next_cells.T.tolist())])
+    *factors, last = step.factors
+    last = last._replace(target=number[last.target], shape=(last.shape[0], len(index)))
+    return step, [*factors, last]
+
+
+def check_endless(cells: int) -> None:
+    """Refuse to list ever more cells."""
+    advice = "Give a horizon, or use smaller controllers."
+    check_size(cells, "Following these controllers for ever", advice, MAX_ENDLESS_CELLS)
+
+
+def _check_step(size: int, limit: float = MAX_STEP_NUMBERS) -> None:
+    advice = "Use a shorter horizon or smaller policies."
+    check_size(size, "One step of these policies", advice, limit)

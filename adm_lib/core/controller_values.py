@@ -1,0 +1,44 @@
+"""Equation 26.3 for very many small deterministic joint controllers at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .model import POMG
+from .policies import Layer
+from .progress import progress
+from .validation import Floats, Ints, check_size
+
+BATCH_NUMBERS = 1_000_000
+
+
+def controller_values(model: POMG, tables: Sequence[Layer], picks: Ints) -> Floats:
+    """The utilities ``[reward, n]`` when each agent runs its controller ``picks[agent, n]``."""
+    S, X = model.n_states, tables[0].action.shape[1] ** model.n_agents
+    size = S * S * X * max(X, model.n_joint_actions)
+    check_size(size, "Evaluating controllers in bulk", "Use evaluate, or solve for a team.", 4e7)
+    batch = max(1, BATCH_NUMBERS // (X * S * X * max(S, model.n_joint_observations)))
+    T = model.T.reshape(S, -1, S).swapaxes(0, 1)
+    values = []
+    for first in progress(range(0, picks.shape[1], batch), "Evaluating controllers"):
+        action, child = joint_controllers(model, tables, picks[:, first : first + batch])
+        arrive = model.sensor[action] @ (child[..., None] == np.arange(X))  # [n, x, s', x']
+        P = T[action][:, :, :, None, :] * arrive.swapaxes(2, 3)[:, :, None]
+        R = model.rewards.T[action].reshape(len(P), X * S, -1)
+        # Solving for the visits keeps a huge reward that is never met out of the rounding error.
+        system = np.eye(X * S) - model.discount * P.reshape(-1, X * S, X * S)
+        visits = np.linalg.solve(system.mT, np.pad(model.start, (0, X * S - S)))
+        values.append((visits[:, None] @ R)[:, 0])
+    return np.concatenate(values).T
+
+
+def joint_controllers(model: POMG, tables: Sequence[Layer], picks: Ints) -> Layer:
+    """Combine the first agents' controllers: ``action[n, x]`` and ``child[n, x, o]``, all joint."""
+    n = picks.shape[1]
+    action, child = np.zeros((n, 1), dtype=np.int64), np.zeros((n, 1, 1), dtype=np.int64)
+    for table, pick, A in zip(tables, picks, model.action_counts):
+        nodes = table.action.shape[1]
+        action = (action[:, :, None] * A + table.action[pick, None]).reshape(n, -1)
+        child = child[:, :, None, :, None] * nodes + table.child[pick, None, :, None, :]
+        child = child.reshape(n, action.shape[1], -1)
+    return Layer(action, child)

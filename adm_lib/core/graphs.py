@@ -1,0 +1,28 @@
+"""Deterministic controllers as graphs: ``action[node]`` and ``child[node, observation]``."""
+
+import numpy as np
+
+from .policies import Layer
+
+
+def smallest_graph(graph: Layer, start: int = 0) -> Layer:
+    """The fewest nodes that behave as ``graph`` does from ``start``, which becomes node 0.
+
+    Graphs that behave alike give the same result, node for node.
+    """
+    group = np.unique(graph.action, return_inverse=True)[1]
+    while True:  # split groups of nodes until those in a group agree on their children's groups
+        behaviour = np.column_stack([group, group[graph.child]])
+        _, first, finer = np.unique(behaviour, axis=0, return_index=True, return_inverse=True)
+        if finer.max() == group.max():
+            break
+        group = finer
+    action, child = graph.action[first], finer[graph.child[first]]
+    used, number = [finer[start]], np.full(len(first), -1)
+    number[used] = 0
+    for node in used:
+        for following in child[node]:
+            if number[following] < 0:
+                number[following] = len(used)
+                used.append(following)
+    return Layer(action[used], number[child[used]])

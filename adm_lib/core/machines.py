@@ -1,0 +1,290 @@
+"""Every kind of policy in one form: a machine whose nodes choose actions and successors.
+
+A plan's nodes are its subplans, a mixture starts at a random one, and a function's nodes are the
+histories that it meets. Evaluation, best responses and simulation are then written once.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from .model import POMG, require_discount, require_model
+from .policies import Controller, History, Plan, check_plans, check_policy, levels
+from .purity import Watched
+from .validation import Floats, Ints, as_distributions, as_floats, check_horizon, check_size
+
+MAX_BRANCHES = 20_000_000
+MAX_HISTORY_NUMBERS = 80_000_000
+HISTORY_OVERHEAD = 50  # what asking about a history costs, besides one for each step
+
+
+class Branches(NamedTuple):
+    """The outcomes of a batch of lotteries, in order of ``parent``, the lottery's index."""
+
+    parent: Ints
+    outcome: Ints
+    probability: Floats
+
+
+class SparseRows(NamedTuple):
+    """Sparse rows of probabilities, laid out as in a CSR matrix but far cheaper to create."""
+
+    indptr: Ints
+    indices: Ints
+    data: Floats
+
+    @classmethod
+    def of(cls, dense: Floats) -> SparseRows:
+        """The distributions along an array's last axis."""
+        dense = dense.reshape(-1, dense.shape[-1])
+        rows, columns = np.divmod(np.flatnonzero(dense != 0), dense.shape[1])  # quickest by far
+        return cls(rows.searchsorted(np.arange(len(dense) + 1)), columns, dense[rows, columns])
+
+    @classmethod
+    def certain(cls, outcomes: Any) -> SparseRows:
+        """SparseRows with one outcome each."""
+        outcomes = np.ravel(outcomes)
+        return cls(np.arange(len(outcomes) + 1), outcomes, np.ones(len(outcomes)))
+
+    def outcomes(self, rows: Ints) -> int:
+        """How many outcomes the given rows have in all."""
+        return int((self.indptr[rows + 1] - self.indptr[rows]).sum())
+
+    def branch(self, rows: Ints) -> Branches:
+        """List the outcomes of the given rows."""
+        if len(self.data) + 1 == len(self.indptr):
+            return Branches(np.arange(len(rows)), self.indices[rows], self.data[rows])
+        ends = self.indptr[rows + 1]
+        counts = ends - self.indptr[rows]
+        totals = counts.cumsum()
+        advice = "Use a shorter horizon or smaller policies."
+        check_size(totals[-1], "One step of these policies", advice, MAX_BRANCHES)
+        entries = np.arange(totals[-1]) + (ends - totals).repeat(counts)
+        parents = np.arange(len(rows)).repeat(counts)
+        return Branches(parents, self.indices[entries], self.data[entries])
+
+
+class Machine(Protocol):
+    """One agent's policy, applied to many nodes at once."""
+
+    @property
+    def start(self) -> SparseRows:
+        """One row: the distribution of the first node."""
+
+    def act(self, nodes: Ints) -> Branches:
+        """The actions that each node may take."""
+
+    def update(self, nodes: Ints, actions: Ints, observations: Ints) -> Branches:
+        """The nodes that may come next."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """A machine with rows ``psi[node]`` and ``eta[node, action, observation]``, flattened.
+
+    Where the successor does not depend on the action, ``eta`` has one row for all actions.
+    """
+
+    start: SparseRows
+    psi: SparseRows
+    eta: SparseRows
+    n_observations: int
+    n_actions: int = 1
+
+    def act(self, nodes: Ints) -> Branches:
+        return self.psi.branch(nodes)
+
+    def update(self, nodes: Ints, actions: Ints, observations: Ints) -> Branches:
+        rows = nodes * self.n_actions + actions if self.n_actions > 1 else nodes
+        return self.eta.branch(rows * self.n_observations + observations)
+
+
+class Histories:
+    """A function of the agent's own history, whose nodes are the histories that can occur.
+
+    A node is kept as one number, its ``key``, which spells its parent, action and observation.
+    """
+
+    def __init__(self, function: Callable, agent: int, shape: tuple[int, int], horizon: float):
+        self.function, self.agent, self.horizon = Watched(function, agent), agent, horizon
+        self.n_actions, self.n_observations = shape
+        self.steps = list(np.ndindex(shape))
+        self.start = SparseRows.certain(0)
+        self.keys, self.order = np.array([-1]), np.array([0])  # `order` sorts the keys
+        self.psi = np.zeros((0, self.n_actions))
+        self.latest: list[History] = []  # those of the last nodes in `psi`
+        self.size = 0
+
+    def act(self, nodes: Ints) -> Branches:
+        if len(self.psi) < len(self.keys):
+            self._answer_new()
+        first, rows = distinct([nodes])
+        return SparseRows.of(self.psi[nodes[first]]).branch(rows)
+
+    def update(self, nodes: Ints, actions: Ints, observations: Ints) -> Branches:
+        keys = (nodes * self.n_actions + actions) * self.n_observations + observations
+        first, rows = distinct([keys])
+        keys = keys[first]
+        place = self.keys.searchsorted(keys, side="right", sorter=self.order)
+        found = self.order[place - 1]
+        new = np.flatnonzero(self.keys[found] != keys)
+        depth = len(self._history(int(nodes[0])))
+        self.size += len(new) * (depth + self.n_actions + HISTORY_OVERHEAD)
+        what = f"Following agent {self.agent}'s function through its histories"
+        check_size(self.size, what, "Use a shorter horizon or fewer runs.", MAX_HISTORY_NUMBERS)
+        found[new] = len(self.keys) + np.arange(len(new))
+        self.keys = np.append(self.keys, keys[new])
+        self.order = np.insert(self.order, place[new], found[new])
+        return SparseRows.certain(found).branch(rows)
+
+    def _answer_new(self) -> None:
+        asked = [self._history(node) for node in range(len(self.psi), len(self.keys))]
+        answers = as_distributions(
+            np.fromiter(map(self._ask, asked), np.dtype((float, (self.n_actions,))), len(asked)),
+            lambda n: f"agent {self.agent}'s probabilities after the history {asked[n]}",
+        )
+        self.psi, self.latest = np.concatenate([self.psi, answers]), asked
+        if len(asked[-1]) + 1 == self.horizon:
+            self.latest = []
+            self.function.audit(self.keys // len(self.steps), self._last_step, self.psi)
+
+    def _history(self, node: int) -> History:
+        steps, first = [], len(self.psi) - len(self.latest)
+        while node and not first <= node < len(self.psi):
+            node, step = divmod(self.keys.item(node), len(self.steps))
+            steps.append(self.steps[step])
+        return (self.latest[node - first] if node else ()) + tuple(reversed(steps))
+
+    def _last_step(self, node: int) -> tuple:
+        return self.steps[self.keys.item(node) % len(self.steps)]
+
+    def _ask(self, history: History) -> Floats:
+        answer = as_floats(self.function(history), f"the answer of agent {self.agent}'s function")
+        if answer.shape != (self.n_actions,):
+            raise ValueError(
+                f"agent {self.agent}'s function must return {self.n_actions} probabilities, one "
+                f"per action; after the history {history} it returned {answer}"
+            )
+        return answer
+
+
+def distinct(columns: Sequence[Ints] | Ints) -> tuple[Ints, Ints]:
+    """For a table given by columns: a row of each distinct kind, and each row's kind."""
+    key, size = np.zeros(len(columns[0]), dtype=np.int64), 1
+    for column in columns:
+        low = column.min()
+        span = int(column.max() - low) + 1
+        if size * span > 2**62:
+            key, size = np.unique(key, return_inverse=True)[1], len(key)
+        if span > 1:
+            key *= span
+            key += column - low
+            size *= span
+    if size > 8 * len(key) + 1024:
+        order = key.argsort(kind="stable")  # as np.unique does, in half of its memory
+        key = key[order]
+        new = np.append(True, key[1:] != key[:-1])
+        key[order] = new.cumsum()
+        key -= 1
+        return order[new], key
+    example = np.full(size, -1)  # few possible keys: no need to sort
+    example[key] = np.arange(len(key))
+    seen = example >= 0
+    return example[seen], (seen.cumsum() - 1)[key]
+
+
+def machines_for(
+    model: POMG, policies: Sequence, horizon: float | None, vacant: int | None = None
+) -> tuple[list[Machine], float]:
+    """Check one policy per agent, and return their machines and the horizon that applies.
+
+    The policy of agent ``vacant`` may be None. Its place is then taken by a one-node machine.
+    """
+    require_model(model)
+    if isinstance(policies, str) or not isinstance(policies, Sequence):
+        raise ValueError(f"policies must be a list, one per agent; got a {type(policies).__name__}")
+    if len(policies) != model.n_agents:
+        raise ValueError(f"expected {model.n_agents} policies, one per agent; got {len(policies)}")
+    tables: dict[int, Machine] = {}
+    lengths: set[int] = set()
+    for agent, policy in enumerate(policies):
+        A, O = model.action_counts[agent], model.observation_counts[agent]
+        if policy is None and agent == vacant:
+            policy = Controller.deterministic([0], [[0] * O], A)
+        if callable(policy):
+            continue
+        members, start = _mixture(agent, policy)
+        if isinstance(members[0], Plan):
+            lengths.update(plan.horizon for plan in members)
+            tables[agent] = _plan_table(model, agent, members, start)
+        else:
+            tables[agent] = _controller_table(model, agent, members, start)
+    horizon = _agreed_horizon(horizon, lengths)
+    if horizon == math.inf:
+        if any(map(callable, policies)):
+            raise ValueError("a policy given as a function needs a finite horizon")
+        require_discount(model)
+    shapes = enumerate(zip(model.action_counts, model.observation_counts))
+    return [
+        tables.get(i) or Histories(policies[i], i, shape, horizon) for i, shape in shapes
+    ], horizon
+
+
+def _agreed_horizon(horizon: float | None, lengths: set[int]) -> float:
+    if horizon is None:
+        if len(lengths) > 1:
+            raise ValueError(f"the plans have different horizons: {sorted(lengths)}")
+        return min(lengths, default=math.inf)
+    if not (isinstance(horizon, float) and horizon == math.inf):
+        horizon = check_horizon(horizon)
+    if horizon > min(lengths, default=math.inf):
+        raise ValueError(f"a plan of {min(lengths)} step(s) cannot be followed for {horizon}")
+    return horizon
+
+
+def _mixture(agent: int, policy: Any) -> tuple[list, SparseRows]:
+    if isinstance(policy, Plan | Controller):
+        return [policy], SparseRows.certain(0)
+    if not isinstance(policy, Mapping) or set(map(type, policy)) not in ({Plan}, {Controller}):
+        hint = "; parse_plan turns text into a Plan" if isinstance(policy, str) else ""
+        raise ValueError(
+            f"agent {agent}'s policy must be a Plan, a Controller, a mixture {{Plan: probability}} "
+            f"or a function of its history; got a {type(policy).__name__}{hint}"
+        )
+    what = f"the probabilities in agent {agent}'s mixture"
+    weights = as_floats(list(policy.values()), what)
+    if weights.ndim != 1:
+        raise ValueError(f"{what} must be one number for each policy")
+    return list(policy), SparseRows.of(as_distributions(weights, lambda _: what))
+
+
+def _plan_table(model: POMG, agent: int, plans: list[Plan], start: SparseRows) -> Table:
+    nodes = [plan for level in levels(plans) for plan in level]
+    check_plans(model, agent, nodes)
+    index = {id(plan): n for n, plan in enumerate(nodes)}
+    O = model.observation_counts[agent]
+    children = [index[id(sub)] for plan in nodes for sub in plan.subplans or (plan,) * O]
+    psi = SparseRows.certain([plan.action for plan in nodes])
+    return Table(start, psi, SparseRows.certain(children), O)
+
+
+def _controller_table(
+    model: POMG, agent: int, controllers: list[Controller], start: SparseRows
+) -> Table:
+    for controller in controllers:
+        check_policy(model, agent, controller)
+    first = np.cumsum([0, *(len(controller.psi) for controller in controllers)])
+    parts = [SparseRows.of(controller.eta) for controller in controllers]
+    eta = SparseRows(
+        np.concatenate([[0], *(np.diff(part.indptr) for part in parts)]).cumsum(),
+        np.concatenate([part.indices + offset for part, offset in zip(parts, first)]),
+        np.concatenate([part.data for part in parts]),
+    )
+    psi = SparseRows.of(np.concatenate([controller.psi for controller in controllers]))
+    A, O = controllers[0].eta.shape[1:3]
+    return Table(start._replace(indices=first[start.indices]), psi, eta, O, A)

@@ -1,0 +1,129 @@
+"""Sampled runs of a joint policy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from .chain import world
+from .display import Displayed
+from .machines import Branches, SparseRows, machines_for
+from .model import POMG, DecPOMDP
+from .policies import Policy
+from .progress import progress
+from .validation import MAX_HORIZON, Floats, Ints, Seed, check_count, check_rng, check_size
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation(Displayed):
+    """Trajectories, as indices into the model's labels. A team's rewards have no agent axis.
+
+    Attributes
+    ----------
+    states : array, ``[run, step]``
+        Includes the state after the last step.
+    actions, observations : array, ``[run, step, agent]``
+    nodes : array, ``[run, step, agent]``
+        Each controller's node, including the node after the last step.
+    rewards : array, ``[run, step, agent]``
+        Undiscounted.
+    returns : array, ``[run, agent]``
+        Each run's discounted total.
+    """
+
+    model: POMG
+    states: Ints
+    actions: Ints
+    observations: Ints
+    nodes: Ints
+    rewards: Floats
+    returns: Floats
+
+    @property
+    def mean(self) -> Any:
+        """The average return, which estimates what `evaluate` computes for as many steps."""
+        return self.returns.mean(axis=0)
+
+    @property
+    def interval(self) -> tuple[Any, Any]:
+        """The ends of a 95% confidence interval for the mean. One run gives an unbounded one."""
+        runs = len(self.returns)
+        if runs == 1:
+            return self.mean - np.inf, self.mean + np.inf
+        margin = stdtrit(runs - 1, 0.975) * self.returns.std(axis=0, ddof=1) / np.sqrt(runs)
+        return self.mean - margin, self.mean + margin
+
+    def __repr__(self) -> str:
+        runs, steps, _ = self.actions.shape
+        mean, margin = (np.round(x, 4) for x in (self.mean, self.interval[1] - self.mean))
+        return f"<Simulation: {runs:,} runs of {steps:,} steps, mean {mean} ± {margin}>"
+
+
+def simulate(
+    model: POMG,
+    policies: Sequence[Policy],
+    steps: int | None = None,
+    runs: int = 1000,
+    rng: Seed = None,
+) -> Simulation:
+    """Play one policy per agent many times. Plans run to their end unless ``steps`` is given.
+
+    Examples
+    --------
+    >>> import adm_lib as adm
+    >>> hiker = adm.problems.lost_hiker()
+    >>> plan = adm.parse_plan(hiker, 0, "L[A | B]")
+    >>> low, high = simulate(hiker, [plan, plan], steps=2, runs=10_000, rng=1).interval
+    >>> bool(low < 7.36 < high)
+    True
+    """
+    if steps is not None:
+        check_count(steps, "steps", maximum=MAX_HORIZON)
+    machines, horizon = machines_for(model, policies, steps)
+    if horizon == np.inf:
+        raise ValueError("controllers never stop, so simulate needs a number of steps")
+    steps, runs, rng, k = int(horizon), check_count(runs, "runs"), check_rng(rng), model.n_agents
+    check_size(runs * (steps + 1) * (4 * k + 1), "This simulation", "Use fewer runs or steps.")
+    T, O = world(model)
+    states = np.empty((steps + 1, runs), dtype=np.int64)
+    nodes = np.empty((steps + 1, k, runs), dtype=np.int64)
+    actions, observations = np.empty((2, steps, k, runs), dtype=np.int64)
+    rewards = np.empty((steps, len(model.rewards), runs))
+
+    first_row = np.zeros(runs, dtype=np.int64)
+    states[0] = _sample(SparseRows.of(model.start), first_row, rng)
+    nodes[0] = [_sample(machine.start, first_row, rng) for machine in machines]
+    for t in progress(range(steps), "Simulating"):
+        actions[t] = [_pick(machine.act(x), rng) for machine, x in zip(machines, nodes[t])]
+        a = np.ravel_multi_index(tuple(actions[t]), model.action_counts)
+        rewards[t] = model.rewards[:, states[t], a]
+        states[t + 1] = _sample(T, states[t] * model.n_joint_actions + a, rng)
+        o = _sample(O, a * model.n_states + states[t + 1], rng)
+        observations[t] = np.unravel_index(o, model.observation_counts)
+        for i, machine in enumerate(machines):
+            options = machine.update(nodes[t, i], actions[t, i], observations[t, i])
+            nodes[t + 1, i] = _pick(options, rng)
+
+    if isinstance(model, DecPOMDP):
+        rewards = rewards[:, 0]
+    returns = np.tensordot(model.discount ** np.arange(steps), rewards, 1)
+    arrays: list = [states, actions, observations, nodes, rewards, returns]
+    return Simulation(model, *(np.moveaxis(array, -1, 0) for array in arrays))
+
+
+def _sample(lotteries: SparseRows, rows: Ints, rng: np.random.Generator) -> Ints:
+    # Many runs share a row, and a row may be long, so each distinct row is listed once.
+    used, lottery = np.unique(rows, return_inverse=True)
+    return _pick(lotteries.branch(used), rng, lottery)
+
+
+def _pick(options: Branches, rng: np.random.Generator, lottery: Ints | None = None) -> Ints:
+    """Draw an outcome of each lottery, or of each listed one."""
+    ends = np.bincount(options.parent).cumsum()
+    lottery = np.arange(len(ends)) if lottery is None else lottery
+    cumulative = options.probability.cumsum()
+    target = cumulative[ends[lottery] - 1] - rng.random(len(lottery))
+    starts = np.concatenate([[0], ends[:-1]])
+    return options.outcome[np.maximum(cumulative.searchsorted(target), starts[lottery])]

@@ -1,0 +1,25 @@
+"""Exact team planning by heuristic search. The chapter "Exact search" explains the ideas.
+
+In reading order:
+
+==============  =====================================================================
+driver          `Search`: lowers the bound in passes, then reads off the plans
+engine, task    the stack of subproblems, and what is done to each
+stage, payoffs  one step as a game, decided one cluster at a time
+two_steps       the commonest subproblem, solved on the spot
+parts           bounds from revealing which part of an occupancy the team is in
+occupancy       what a policy leaves behind, with equivalent histories merged
+beliefs         joint beliefs, and what follows them
+bounds          the first bounds, state by state
+dominance       actions that need no search
+records         recognising what has been met before
+memory          the pools that hold it all
+start, team     the model as flat arrays
+structs         objects for compiled code
+==============  =====================================================================
+"""
+
+from .driver import SLICE, Search, load_kernels
+from .start import Ideas
+
+__all__ = ["SLICE", "Ideas", "Search", "load_kernels"]

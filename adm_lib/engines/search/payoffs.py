@@ -1,0 +1,141 @@
+"""Setting up a stage game: its payoffs, shared out to give a tight bound, and the order of play."""
+
+import numpy as np
+
+from ...core.rounding import ROUNDOFF
+from ..compiled import inner
+from .memory import Memory
+from .stage import FORBIDDEN, Stage, rewind
+from .team import joint_action
+
+# Sharing out and walking add and subtract each cell's best payoff, which may dwarf those of the
+# rule in hand. Every rule's sum is raised by this share of them, so that none rounds too low.
+NOISE = 32 * ROUNDOFF
+
+
+@inner
+def load(memory: Memory, stage: Stage, bar: float) -> None:
+    """Take the payoffs from the beliefs' present bounds, and get ready to walk."""
+    occupancy, payoff, pins = stage.occupancy, stage.payoff, stage.pins
+    members, belief, mass = occupancy.members, occupancy.belief, occupancy.mass
+    slots, rewards, own = memory.slots, memory.numbers, memory.team.own_action
+    (n_cells, A), size = payoff.shape, 0.0
+    for cell in range(n_cells):
+        if occupancy.steps == 1:
+            for a in range(A):
+                payoff[cell, a] = mass[cell] * rewards[belief[cell] + a]
+        else:
+            for a in range(A):
+                payoff[cell, a] = mass[cell] * slots[belief[cell] + 1 + a].upper
+        for agent in range(len(own)):
+            pin = pins[members[cell, agent]]
+            for a in range(A if pin >= 0 else 0):
+                if own[agent, a] != pin:
+                    payoff[cell, a] = FORBIDDEN
+        top = FORBIDDEN
+        for a in range(A):
+            top = max(top, payoff[cell, a])
+        size += abs(top)
+    for a in range(A):
+        payoff[0, a] += NOISE * size
+    bound = np.inf
+    for _ in range(min(30, 1 + 10**7 // payoff.size)):
+        bound, before = _share_out(memory, stage), bound
+        if bound <= bar or n_cells < 4:
+            break
+        # Stop once a round closes less than a tenth of the gap that a search would have to close.
+        if before - bound <= 0.1 * (bound - max(bar, _greedy_value(memory, stage))):
+            break
+    stage.bound[0] = bound
+    _sort(memory, stage)
+    rewind(stage)
+    memory.work += 2 * payoff.size + 300
+
+
+@inner
+def last_reward(memory: Memory, stage: Stage) -> float:
+    """What the stage's whole rule earns at the last step, added up afresh."""
+    occupancy, rewards, total = stage.occupancy, memory.numbers, 0.0
+    members, belief, mass, rule = occupancy.members, occupancy.belief, occupancy.mass, stage.rule
+    for cell in range(len(mass)):
+        total += mass[cell] * rewards[belief[cell] + joint_action(memory.team, members, cell, rule)]
+    return total
+
+
+@inner
+def _share_out(memory: Memory, stage: Stage) -> float:
+    """Move payoff between cells until each cluster's cells agree on its best action.
+
+    What one cell gains for an action, the cluster's other cells lose, so no rule's sum changes.
+    But choosing cell by cell now gains less, which tightens the bound that this returns.
+    """
+    payoff, pins, rows, cells = stage.payoff, stage.pins, stage.cell_rows, stage.cells
+    own, actions, worth = memory.team.own_action, memory.team.actions, stage.worth
+    owner, mass, A = stage.occupancy.agent, stage.occupancy.mass, payoff.shape[1]
+    best, bound = stage.scratch, 0.0
+    for cluster in range(len(pins)):
+        agent, weight, top = owner[cluster], 0.0, -np.inf
+        for action in range(actions[agent]):
+            worth[cluster, action] = 0.0
+        for k in range(rows[cluster], rows[cluster + 1]):
+            cell = cells[k]
+            weight += mass[cell]
+            for action in range(actions[agent]):
+                best[cell, action] = FORBIDDEN
+            for a in range(A):
+                best[cell, own[agent, a]] = max(best[cell, own[agent, a]], payoff[cell, a])
+            for action in range(actions[agent]):
+                worth[cluster, action] += best[cell, action]
+        for k in range(rows[cluster], rows[cluster + 1] if pins[cluster] < 0 else 0):
+            cell = cells[k]
+            share = mass[cell] / weight
+            for action in range(actions[agent]):
+                best[cell, action] = share * worth[cluster, action] - best[cell, action]
+            for a in range(A):
+                payoff[cell, a] += best[cell, own[agent, a]]
+        if cluster >= stage.first_responder:
+            for action in range(actions[agent]):
+                top = max(top, worth[cluster, action])
+                stage.sums[0, cluster - stage.first_responder, action] = worth[cluster, action]
+            bound += top
+    memory.work += 3 * len(own) * payoff.size
+    return bound
+
+
+@inner
+def _greedy_value(memory: Memory, stage: Stage) -> float:
+    """The sum of the rule in which each cluster takes the action that looks best."""
+    actions, worth, rule, payoff = memory.team.actions, stage.worth, stage.rule, stage.payoff
+    members, owner = stage.occupancy.members, stage.occupancy.agent
+    for cluster in range(len(rule)):
+        rule[cluster] = 0
+        for action in range(actions[owner[cluster]]):
+            if worth[cluster, action] > worth[cluster, rule[cluster]]:
+                rule[cluster] = action
+    total = 0.0
+    for cell in range(len(payoff)):
+        joint = 0
+        for agent in range(len(actions)):
+            joint = joint * actions[agent] + rule[members[cell, agent]]
+        total += payoff[cell, joint]
+    return total
+
+
+@inner
+def _sort(memory: Memory, stage: Stage) -> None:
+    """Decide first the clusters whose choice matters most."""
+    worth, order, owner = stage.worth, stage.order, stage.occupancy.agent
+    stakes = stage.cap  # free until the walk begins
+    for cluster in range(len(order)):
+        count = memory.team.actions[owner[cluster]]
+        top, total = -np.inf, 0.0
+        for action in range(count):
+            top, total = max(top, worth[cluster, action]), total + worth[cluster, action]
+        stake = top - total / count
+        if stage.occupancy.steps == 1 and cluster >= stage.first_responder:
+            stake = -1.0  # once the others have chosen, these need no search
+        place = cluster
+        while place > 0 and stakes[place - 1] < stake:
+            stakes[place], order[place] = stakes[place - 1], order[place - 1]
+            place -= 1
+        stakes[place], order[place] = stake, cluster

@@ -1,0 +1,87 @@
+"""Exact search against the clock, with a local search beside it in case time runs out."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ..core.model import POMG
+from ..core.progress import progress
+from ..core.results import Solution
+from ..core.stopping import Deadline
+from ..core.validation import check_time_limit
+from ..engines.search import SLICE, Search, load_kernels
+from .local_search import Found, constant_policy, load_local_kernels, local_steps
+from .verdict import bounded, judged
+
+HEAD_START = 0.5  # seconds in which most proofs end, before the local search joins in
+LOCAL_SHARE = 0.2  # the time that it gets, for each second of exact search
+LOCAL_RESTARTS = 3
+
+
+def exact_search(model: POMG, horizon: int, time_limit: float = 60) -> Solution:
+    """Optimal plans for a team, with a proof if there is time for one.
+
+    At the time limit, at the memory limit (1.5 GB) or on Ctrl-C, it returns the best plans
+    found so far, with ``optimal`` False and a valid ``upper_bound``.
+
+    A proof holds up to rounding. Where huge gains and losses cancel, rounding can be too wide for
+    one, and ``optimal`` is then False as well.
+
+    Parameters
+    ----------
+    time_limit : float
+        In seconds, or ``math.inf``. The first call ever also compiles the search, which is not
+        counted.
+
+    Examples
+    --------
+    >>> import adm_lib as adm
+    >>> solution = exact_search(adm.problems.lost_hiker(), 6)
+    >>> round(solution.value, 6), solution.optimal
+    (18.150496, True)
+    """
+    check_time_limit(time_limit)
+    search, deadline = Search(model, horizon), Deadline(time.time() + float(time_limit))
+    model, horizon = search.model, search.horizon
+    local, best = _better_plans(model, horizon, deadline), constant_policy(model, horizon)
+    local_turn = time.time() + min(HEAD_START, time_limit / 4)
+    bar = progress(label="Exact search", bar_format="{desc}: {elapsed}{postfix}")
+    with bar, deadline.ended_by_interrupt():
+        while not search.proved and deadline.left() > 0:
+            if time.time() < local_turn and not search.exhausted:
+                search.run(SLICE, best.value)
+            elif step := next(local, None):
+                found, spent = step
+                best = found if found and found.value > best.value else best
+                local_turn = time.time() + spent / LOCAL_SHARE
+            elif search.exhausted:
+                break
+            else:
+                local_turn = math.inf
+            bar.set_postfix_str(f"optimum {best.value:.6g} to {search.upper_bound:.6g}", False)
+            bar.update()
+    bound, plans = search.upper_bound, search.plans()
+    if plans or (model._mixed_signs and search.proved):
+        return judged(model, plans or best.policies, horizon, bound, "exact search")
+    solution = Solution(*best, max(bound, best.value), False, "exact search", horizon, model)
+    return bounded(solution, bound, abs(best.value)) if search.proved else solution
+
+
+def _better_plans(
+    model: POMG, horizon: int, deadline: Deadline
+) -> Iterator[tuple[Found | None, float]]:
+    """The local search's steps, and the seconds to charge for each: none until it has plans."""
+    began, charging = time.time(), False
+    compile_all()
+    deadline.end += time.time() - began
+    with suppress(MemoryError):  # the exact search may have taken all that there is
+        for found in local_steps(model, horizon, 0, LOCAL_RESTARTS, deadline):
+            yield found, (time.time() - began) * charging
+            began, charging = time.time(), charging or found is not None
+
+
+def compile_all() -> None:
+    """Compile, or load from the cache, everything that `exact_search` or `solve` may need."""
+    load_kernels()
+    load_local_kernels()
