@@ -12,6 +12,8 @@ import numpy as np
 from regular import DISGUISES, SHAPES, regular_model, with_a_rare_disaster
 
 import adm_lib as adm
+from adm_lib.core.backup import backup, final_values
+from adm_lib.games.game import expand
 from adm_lib.teams.pooling import pooled_steps
 from adm_lib.teams.proof import block_steps
 
@@ -52,7 +54,10 @@ class Case:
 
     @cached_property
     def optimum(self):
-        return self.expected(adm.plan_game(self.plain, self.horizon).payoffs.max())
+        U = final_values(self.plain)  # as in plan_game, without making a Plan of each row
+        for _ in range(self.horizon):
+            U = backup(self.plain, expand(self.plain, U.shape[1:-1]), U)
+        return self.expected((U @ self.plain.start).max())
 
     @cached_property
     def game(self):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import adm_lib as adm
-from adm_lib.core import chain
+from adm_lib.core import chain, limits
 
 TIGER = adm.problems.dec_tiger().replace(discount=1)
 LISTEN = next(a for a, name in enumerate(TIGER.actions[0]) if "listen" in name)
@@ -209,12 +209,12 @@ def test_batches_of_cells_change_nothing(monkeypatch):
     "model", [TIGER, adm.problems.random_model(12, (3, 3), (1, 2), rng=0)], ids=["few", "many"]
 )
 def test_too_many_histories_are_refused_before_the_memory_is_taken(model, monkeypatch):
-    monkeypatch.setattr(chain, "MAX_FUNCTION_NUMBERS", 3_000_000)
+    monkeypatch.setattr(limits, "NUMBERS", 3_000_000)
     monkeypatch.setattr(chain, "BATCH", 10_000)
     tracemalloc.start()
     try:
         with pytest.raises(ValueError, match="shorter horizon"):
             adm.evaluate(model, [uniform, uniform], 20)
-        assert tracemalloc.get_traced_memory()[1] < 8 * chain.MAX_FUNCTION_NUMBERS
+        assert tracemalloc.get_traced_memory()[1] < 8 * limits.NUMBERS
     finally:
         tracemalloc.stop()

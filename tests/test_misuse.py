@@ -18,7 +18,7 @@ from scipy import sparse
 
 import adm_lib as adm
 from adm_lib import textbook
-from adm_lib.pomdp import responses
+from adm_lib.core import limits
 from adm_lib.problems import lost_hiker, patrol, random_model
 
 HIKER = lost_hiker()
@@ -203,7 +203,7 @@ def test_oversized_requests_are_refused_before_allocating(name):
 
 
 def test_what_a_long_response_keeps_counts_toward_its_limit(monkeypatch):
-    monkeypatch.setattr(responses, "MAX_BELIEF_NUMBERS", 500)
+    monkeypatch.setattr(limits, "BELIEF_NUMBERS", 500)
     model = random_model(1, [2], [1], rng=0)
     adm.best_response(model, [None], 0, 100)
     with pytest.raises(adm.TooLargeError):

@@ -55,7 +55,9 @@ def test_work_goes_on_with_no_standard_error(shown, capsys):
 
 @pytest.mark.parametrize(("switch", "lines"), [({}, True), ({"TQDM_DISABLE": "1"}, False)])
 def test_the_switch_silences_a_log(switch, lines):
-    script = "import adm_lib.core.progress as p; p.LOG_SECONDS = 0; list(p.progress(range(3), 'Job'))"
+    script = (
+        "import adm_lib.core.progress as p; p.LOG_SECONDS = 0; list(p.progress(range(3), 'Job'))"
+    )
     environment = {name: text for name, text in os.environ.items() if "TQDM" not in name} | switch
     command = [sys.executable, "-c", script]
     done = subprocess.run(command, env=environment, capture_output=True, check=True)

@@ -17,6 +17,7 @@ from scipy.linalg import lu_factor, lu_solve
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import LinearOperator, gcrotmk, splu
 
+from . import limits
 from .validation import Floats, TooLargeError
 
 DIRECT_SOLVE = 500  # unknowns; beyond this, factorising can fill in and iterating is faster
@@ -24,7 +25,6 @@ FEW_PRODUCTS, MANY_PRODUCTS = 150, 5000  # before and after asking what factoris
 DIRECTIONS = 10  # that the iteration remembers
 EPSILON = float(np.finfo(float).eps)
 LEAST_LEAK = 1e-14  # with a discount any nearer to 1, rounding could make a pivot vanish
-MAX_ROUNDS = 5000  # a few are usual, but the last discount below 1 needs thousands
 
 # From residuals, and those that rounding excuses, to a change in the values; or None, to give up.
 Corrector = Callable[[Floats, Floats], Floats | None]
@@ -44,7 +44,7 @@ def solve_chain(
     for rewards, high in zip(R.T, U.T):
         low = np.zeros(len(R))  # the digits that `high` has no room for
         residual, excused = rewards, np.zeros(len(R))
-        for _ in range(MAX_ROUNDS):
+        for _ in range(limits.REFINEMENTS):
             check()
             while (change := correct(residual, excused)) is None:
                 correct = next(correctors)

@@ -11,13 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .machines import MAX_BRANCHES, Branches, Histories, Machine, SparseRows, distinct
+from . import limits
+from .machines import Branches, Histories, Machine, SparseRows, distinct
 from .model import POMG
 from .validation import Floats, Ints, check_size
 
-MAX_ENDLESS_CELLS = 1_000_000
-MAX_STEP_NUMBERS = 80_000_000
-MAX_FUNCTION_NUMBERS = 125_000_000  # all that a step holds at once, when it follows a function
 BATCH = 1_000_000  # pairs of cell and joint action listed at a time
 
 
@@ -87,7 +85,7 @@ class Step:
     def rewards(self) -> Floats:
         """The expected ``[reward, cell]``."""
         parts = []
-        for cell, action, chance in self._choices(5 * MAX_BRANCHES):
+        for cell, action, chance in self._choices(5 * limits.BRANCHES):
             earned = self.model.rewards[:, self.cells[-1, cell], action] * chance
             parts.append([np.bincount(cell - cell[0], row) for row in earned])
         return np.concatenate(parts, axis=1)
@@ -135,12 +133,12 @@ class Step:
     def _branch(self, lotteries: SparseRows, rows: Ints, width: int, held: int) -> Branches:
         """A function's cells multiply at every step, so refuse before the memory is taken."""
         if self._growing:
-            _check_step(lotteries.outcomes(rows) * width + held, MAX_FUNCTION_NUMBERS)
+            _check_step(lotteries.outcomes(rows) * width + held, limits.NUMBERS)
         return lotteries.branch(rows)
 
     @cached_property
     def _moved(self) -> tuple[Links, Ints, Ints, Ints]:
-        limit = MAX_FUNCTION_NUMBERS / 13 if self._growing else MAX_BRANCHES
+        limit = limits.NUMBERS / 13 if self._growing else limits.BRANCHES
         cell, action, chance = self._only or map(np.concatenate, zip(*self._choices(limit)))
         situation = distinct([*self.cells[:-1, cell], action])[1]
         rows = self.cells[-1, cell] * self.model.n_joint_actions + action
@@ -203,7 +201,7 @@ def closed_step(
         if depth >= 32 and depth.bit_count() == 1:
             # A long corridor is slow to walk, so pair the nodes met so far with every state.
             nodes = dict.fromkeys(cell[:-1] for cell in index)
-            if len(nodes) * model.n_states <= min(500 * depth, MAX_ENDLESS_CELLS / 10):
+            if len(nodes) * model.n_states <= min(500 * depth, limits.CHAIN_CELLS / 10):
                 reached |= {(*joint, s): None for joint in nodes for s in range(model.n_states)}
         new = [cell for cell in reached if cell not in index]
         index.update(zip(new, range(len(index), len(index) + len(new))))
@@ -219,9 +217,9 @@ def closed_step(
 def check_endless(cells: int) -> None:
     """Refuse to list ever more cells."""
     advice = "Give a horizon, or use smaller controllers."
-    check_size(cells, "Following these controllers for ever", advice, MAX_ENDLESS_CELLS)
+    check_size(cells, "Following these controllers for ever", advice, limits.CHAIN_CELLS)
 
 
-def _check_step(size: int, limit: float = MAX_STEP_NUMBERS) -> None:
+def _check_step(size: int, limit: float = limits.STEP_NUMBERS) -> None:
     advice = "Use a shorter horizon or smaller policies."
     check_size(size, "One step of these policies", advice, limit)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from . import limits
 from .model import POMG
 from .policies import Layer
 from .progress import progress
@@ -16,7 +17,12 @@ def controller_values(model: POMG, tables: Sequence[Layer], picks: Ints) -> Floa
     """The utilities ``[reward, n]`` when each agent runs its controller ``picks[agent, n]``."""
     S, X = model.n_states, tables[0].action.shape[1] ** model.n_agents
     size = S * S * X * max(X, model.n_joint_actions)
-    check_size(size, "Evaluating controllers in bulk", "Use evaluate, or solve for a team.", 4e7)
+    check_size(
+        size,
+        "Evaluating controllers in bulk",
+        "Use evaluate, or solve for a team.",
+        limits.DENSE_NUMBERS,
+    )
     batch = max(1, BATCH_NUMBERS // (X * S * X * max(S, model.n_joint_observations)))
     T = model.T.reshape(S, -1, S).swapaxes(0, 1)
     values = []

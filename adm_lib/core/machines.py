@@ -13,13 +13,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from . import limits
 from .model import POMG, require_discount, require_model
 from .policies import Controller, History, Plan, check_plans, check_policy, levels
 from .purity import Watched
 from .validation import Floats, Ints, as_distributions, as_floats, check_horizon, check_size
 
-MAX_BRANCHES = 20_000_000
-MAX_HISTORY_NUMBERS = 80_000_000
 HISTORY_OVERHEAD = 50  # what asking about a history costs, besides one for each step
 
 
@@ -63,7 +62,7 @@ class SparseRows(NamedTuple):
         counts = ends - self.indptr[rows]
         totals = counts.cumsum()
         advice = "Use a shorter horizon or smaller policies."
-        check_size(totals[-1], "One step of these policies", advice, MAX_BRANCHES)
+        check_size(totals[-1], "One step of these policies", advice, limits.BRANCHES)
         entries = np.arange(totals[-1]) + (ends - totals).repeat(counts)
         parents = np.arange(len(rows)).repeat(counts)
         return Branches(parents, self.indices[entries], self.data[entries])
@@ -136,7 +135,7 @@ class Histories:
         depth = len(self._history(int(nodes[0])))
         self.size += len(new) * (depth + self.n_actions + HISTORY_OVERHEAD)
         what = f"Following agent {self.agent}'s function through its histories"
-        check_size(self.size, what, "Use a shorter horizon or fewer runs.", MAX_HISTORY_NUMBERS)
+        check_size(self.size, what, "Use a shorter horizon or fewer runs.", limits.STEP_NUMBERS)
         found[new] = len(self.keys) + np.arange(len(new))
         self.keys = np.append(self.keys, keys[new])
         self.order = np.insert(self.order, place[new], found[new])

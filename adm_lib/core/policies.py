@@ -12,11 +12,10 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import limits
 from .display import Displayed
 from .model import POMG, require_model
 from .validation import Floats, Ints, as_distributions, as_floats, check_count, check_size
-
-MAX_ETA = 60_000_000
 
 
 class Plan(Displayed):
@@ -189,7 +188,7 @@ class Controller(Displayed):
             raise ValueError("give one action for each node, and a successor for each observation")
         n_actions = check_count(n_actions, "n_actions")
         size = successors.size * len(actions) * n_actions
-        check_size(size, "This controller's eta", "Use fewer nodes.", MAX_ETA)
+        check_size(size, "This controller's eta", "Use fewer nodes.", limits.CONTROLLER_NUMBERS)
         psi = actions[:, None] == np.arange(n_actions)
         moves = successors[:, None, :, None] == np.arange(len(actions))
         if psi.sum() < actions.size:
@@ -220,8 +219,6 @@ class Controller(Displayed):
 History: TypeAlias = tuple[tuple[int, int], ...]
 Policy: TypeAlias = Plan | Controller | Mapping[Any, float] | Callable[[History], ArrayLike]
 
-MAX_LISTED_CONTROLLERS = 200_000
-
 
 def controller_tables(model: POMG, agent: int, nodes: int) -> Layer:
     """All deterministic controllers: ``action[c, node]`` and ``child[c, node, observation]``."""
@@ -233,7 +230,7 @@ def controller_tables(model: POMG, agent: int, nodes: int) -> Layer:
         A**nodes * nodes ** min(nodes * O, 64),
         f"Listing agent {agent}'s {nodes}-node controllers",
         "Use fewer nodes, or solve(model, math.inf) for a team.",
-        MAX_LISTED_CONTROLLERS,
+        limits.LISTED_CONTROLLERS,
     )
     table = np.array(list(product(*[range(A)] * nodes, *[range(nodes)] * (nodes * O))))
     return Layer(table[:, :nodes], table[:, nodes:].reshape(-1, nodes, O))
@@ -250,7 +247,9 @@ def deterministic_controllers(model: POMG, agent: int, nodes: int) -> list[Contr
     """
     tables, A = controller_tables(model, agent, nodes), model.action_counts[agent]
     size = tables.child.size * A * int(nodes)
-    check_size(size, f"Listing agent {agent}'s controllers", "Use fewer nodes.", MAX_ETA)
+    check_size(
+        size, f"Listing agent {agent}'s controllers", "Use fewer nodes.", limits.CONTROLLER_NUMBERS
+    )
     return [
         Controller.deterministic(actions, successors, A) for actions, successors in zip(*tables)
     ]

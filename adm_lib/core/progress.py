@@ -1,13 +1,11 @@
-"""What every long job needs: a progress bar, and a way to stop early."""
+"""Progress, for a terminal, a notebook or a log."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 LOG_SECONDS = 10
 
 
@@ -31,10 +29,3 @@ class _Lines(tqdm):
     def display(self, msg: str | None = None, pos: int | None = None) -> None:
         if msg is None:
             print(self, file=sys.stderr, flush=True)
-
-
-def until_interrupted(results: Iterator[T]) -> Iterator[T]:
-    """Pass results on. Once there has been one, Ctrl-C ends the stream instead of the program."""
-    yield next(results)
-    with suppress(KeyboardInterrupt):
-        yield from results

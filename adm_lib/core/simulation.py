@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from . import limits
 from .chain import world
 from .display import Displayed
 from .machines import Branches, SparseRows, machines_for
 from .model import POMG, DecPOMDP
 from .policies import Policy
 from .progress import progress
-from .validation import MAX_HORIZON, Floats, Ints, Seed, check_count, check_rng, check_size
+from .validation import Floats, Ints, Seed, check_count, check_rng, check_size
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,7 +81,7 @@ def simulate(
     True
     """
     if steps is not None:
-        check_count(steps, "steps", maximum=MAX_HORIZON)
+        check_count(steps, "steps", maximum=limits.HORIZON)
     machines, horizon = machines_for(model, policies, steps)
     if horizon == np.inf:
         raise ValueError("controllers never stop, so simulate needs a number of steps")

@@ -1,4 +1,4 @@
-"""When a search must stop: at a time that other processes can read too, or on Ctrl-C."""
+"""The one way to stop early: at a time that other processes can read too, or on Ctrl-C."""
 
 import math
 import signal
@@ -7,7 +7,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
+T = TypeVar("T")
 GRACE = 0.2  # seconds past the end in which a policy that has been found may still be written out
 
 
@@ -20,6 +22,7 @@ class Deadline:
     """A `time.time` by which to stop."""
 
     end: float = math.inf
+    interrupted: bool = False
 
     def left(self) -> float:
         """The seconds that remain."""
@@ -35,20 +38,33 @@ class Deadline:
         if self.left() < -GRACE:
             raise OutOfTime
 
-    @contextmanager
-    def ended_by_interrupt(self) -> Iterator[None]:
-        """Make a first Ctrl-C end the time. Raising at once could strike inside compiled code."""
-        main = threading.current_thread() is threading.main_thread()
-        if not main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-            yield
-            return
+    def limit(self, steps: Iterator[T], compiled: bool = False) -> Iterator[T]:
+        """Pass on a solver's steps. Once there has been one, time or Ctrl-C ends the stream.
 
+        An exception must not strike inside ``compiled`` code, so there a first Ctrl-C only ends the
+        time, and the step in hand stops at its next `check`.
+        """
+        with self._patient(compiled):
+            yield next(steps)
+            try:
+                while self.left() >= 0:
+                    yield next(steps)
+            except KeyboardInterrupt:
+                self.interrupted = True
+            except (StopIteration, OutOfTime):
+                pass
+
+    @contextmanager
+    def _patient(self, wanted: bool) -> Iterator[None]:
         def end_now(*_: object) -> None:
-            self.end = -math.inf
+            self.end, self.interrupted = -math.inf, True
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
-        signal.signal(signal.SIGINT, end_now)
+        wanted &= threading.current_thread() is threading.main_thread()
+        if wanted := wanted and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, end_now)
         try:
             yield
         finally:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+            if wanted:
+                signal.signal(signal.SIGINT, signal.default_int_handler)

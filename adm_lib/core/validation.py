@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from . import limits
+
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Seed: TypeAlias = int | np.random.Generator | None
 
-MAX_HORIZON = 100_000
-MAX_NUMBERS = 125_000_000  # one gigabyte of floats
 SUM_TOLERANCE = 1e-5  # admits probabilities typed as 0.333333
 
 
@@ -22,7 +22,7 @@ class TooLargeError(ValueError):
     """A request that cannot finish in reasonable time or memory."""
 
 
-def check_size(size: float, what: str, advice: str, limit: float = MAX_NUMBERS) -> None:
+def check_size(size: float, what: str, advice: str, limit: float = limits.NUMBERS) -> None:
     """Refuse a job before it allocates ``size`` numbers."""
     if size > limit:
         raise TooLargeError(
@@ -41,7 +41,7 @@ def check_count(value: Any, name: str, minimum: int = 1, maximum: float = math.i
 
 def check_horizon(horizon: Any) -> int:
     """Return a finite horizon as an int."""
-    return check_count(horizon, "the horizon", maximum=MAX_HORIZON)
+    return check_count(horizon, "the horizon", maximum=limits.HORIZON)
 
 
 def check_probability(value: Any, name: str) -> float:

@@ -7,8 +7,9 @@ from itertools import islice
 
 import numpy as np
 
+from ..core import limits
 from ..core.validation import Floats, Ints
-from .header import MAX_CELLS, Axis
+from .header import Axis
 from .source import (
     Fault,
     Statement,
@@ -197,8 +198,10 @@ class Section:
                 columns, agents = np.nonzero(values)
                 cells = cell + (row * column.size + columns) * column.stride + agents
                 self.table.assign_each(wild, cells, values[columns, agents], at)
-        if len(self.table) > MAX_CELLS * self.width:
-            raise Fault(line, f"{self.keyword} is given over {MAX_CELLS:,} entries, the limit")
+        if len(self.table) > limits.FILE_CELLS * self.width:
+            raise Fault(
+                line, f"{self.keyword} is given over {limits.FILE_CELLS:,} entries, the limit"
+            )
 
     def _refuse_stray_word(self, statement: Statement, words: list[str], known: list[str]) -> None:
         line, text = statement.data[0]

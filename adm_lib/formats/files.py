@@ -8,10 +8,10 @@ import zlib
 from collections.abc import Generator, Iterable
 from pathlib import Path
 
+from ..core import limits
 from .source import Fault
 
 PathLike = str | os.PathLike[str]
-MAX_LINE = 50_000_000
 
 
 def as_path(path: PathLike) -> Path:
@@ -31,10 +31,13 @@ def read_lines(path: Path) -> Generator[str, None, None]:
     count = 0
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
-            while line := file.readline(MAX_LINE):
+            while line := file.readline(limits.LINE_CHARACTERS):
                 count += 1
-                if len(line) == MAX_LINE:
-                    raise Fault(count, f"the line is over the limit of {MAX_LINE:,} characters")
+                if len(line) == limits.LINE_CHARACTERS:
+                    raise Fault(
+                        count,
+                        f"the line is over the limit of {limits.LINE_CHARACTERS:,} characters",
+                    )
                 yield line
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise Fault(count + 1, f"cannot decompress the file: {error}") from None

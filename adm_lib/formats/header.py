@@ -10,9 +10,9 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core import limits
 from ..core.validation import SUM_TOLERANCE, Floats, Ints
 from .source import (
-    MAX_LABELS,
     Fault,
     Statement,
     is_number,
@@ -29,8 +29,6 @@ from .source import (
 SPACES = ("agents", "states", "actions", "observations")
 ENTRIES = (*SPACES, "discount", "values", "start")
 KEYWORDS = (*ENTRIES, "start include", "start exclude", "T", "O", "R")
-MAX_AGENTS = 20
-MAX_CELLS = 10_000_000
 
 _NAME = re.compile(r'[^\W\d][\w.+-]*|"(?!\*")[^"]+"')
 _DECLARED = re.compile(r'"[^"]+"|[^\s,]+')
@@ -120,18 +118,18 @@ class Header:
             raise Fault(line, f"the header lacks {', '.join(missing)}, needed before any T, O or R")
         self._refuse_lost_colon()
         agents = _axis("agent", entries["agents"])
-        if agents.size > MAX_AGENTS:
-            cause = f"{agents.size:,} agents is over the limit, {MAX_AGENTS}"
+        if agents.size > limits.FILE_AGENTS:
+            cause = f"{agents.size:,} agents is over the limit, {limits.FILE_AGENTS}"
             raise Fault(entries["agents"].line, cause)
         states = _axis("state", entries["states"])
         actions = _axis_per_agent("action", entries["actions"], agents.size)
         observations = _axis_per_agent("observation", entries["observations"], agents.size)
         cells = math.prod(axis.size for axis in (states, *actions, *observations))
-        if cells > MAX_CELLS:
+        if cells > limits.FILE_CELLS:
             raise Fault(
                 entries["observations"].line,
                 f"states x joint actions x joint observations is {cells:,}, over the limit of "
-                f"{MAX_CELLS:,}; use fewer agents or a coarser model",
+                f"{limits.FILE_CELLS:,}; use fewer agents or a coarser model",
             )
         return Spaces(agents, states, actions, observations)
 
@@ -180,15 +178,15 @@ def divisors(totals: Floats) -> Floats:
 def _axis(noun: str, statement: Statement, agent: int | None = None) -> Axis:
     line, owner = statement.data[0][0], Axis(noun, 0, None, agent).owner
     found = ((at, word[0]) for at, text in statement.data for word in _DECLARED.finditer(text))
-    words = list(islice(found, MAX_LABELS + 1))
+    words = list(islice(found, limits.FILE_LABELS + 1))
     names = [unquoted(word) for _, word in words]
     count = whole_number(words[0][1]) if len(words) == 1 else None
     size = len(names) if count is None else count
     if size == 0:
         raise Fault(line, f"there must be at least one {noun}{owner}")
-    if size > MAX_LABELS:
+    if size > limits.FILE_LABELS:
         many = f"{count:,}" if count else "the number of"
-        raise Fault(line, f"{many} {noun}s{owner} is over the limit of {MAX_LABELS:,}")
+        raise Fault(line, f"{many} {noun}s{owner} is over the limit of {limits.FILE_LABELS:,}")
     if count is not None or all(name == str(index) for index, name in enumerate(names)):
         return Axis(noun, size, None, agent)
     for at, word in words:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core import limits
 from ..core.machines import machines_for
 from ..core.model import POMG, require_model
 from ..core.policies import Policy
@@ -19,7 +20,6 @@ from .policy_nodes import Labels, as_fraction, decode, encode
 from .source import Fault, FileFormatError
 
 FORMAT, VERSION = "adm_lib policy", 1
-MAX_CHARACTERS = 150_000_000
 
 
 class SavedPolicy(NamedTuple):
@@ -117,8 +117,10 @@ def _document(path: Path) -> dict[str, Any]:
     with closing(read_lines(path)) as lines:
         for line in lines:
             text.append(line)
-            if (size := size + len(line)) > MAX_CHARACTERS:
-                raise ValueError(f"the file is over the limit of {MAX_CHARACTERS:,} characters")
+            if (size := size + len(line)) > limits.POLICY_CHARACTERS:
+                raise ValueError(
+                    f"the file is over the limit of {limits.POLICY_CHARACTERS:,} characters"
+                )
     try:
         document = json.loads("".join(text))
     except json.JSONDecodeError as error:

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core import limits
 from ..core.policies import Controller, Plan, levels
 from ..core.validation import Floats, as_distributions, check_size
 from .source import quote, suggest
-
-MAX_CONTROLLER_NUMBERS = 40_000_000
 
 
 class Labels(NamedTuple):
@@ -106,7 +105,7 @@ def _plans(nodes: Any, labels: Labels) -> dict[int, Plan]:
 
 def _controller(nodes: list[Any], labels: Labels) -> Controller:
     shape = (len(nodes), len(labels.actions), len(labels.observations), len(nodes))
-    check_size(np.prod(shape, dtype=float), "This controller", "", MAX_CONTROLLER_NUMBERS)
+    check_size(np.prod(shape, dtype=float), "This controller", "", limits.FILE_CONTROLLER_NUMBERS)
     psi, eta = np.zeros(shape[:2]), np.zeros(shape)
     actions, successors = _positions(labels.actions), _positions(list(map(str, range(len(nodes)))))
     for n, node in enumerate(nodes):

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..core import limits
 from ..core.model import POMG, DecPOMDP
 from ..core.progress import progress
 from ..core.validation import Floats, Ints
 from .body import Section
 from .files import PathLike, as_path, format_suffix, read_lines
-from .header import MAX_CELLS, Header, Spaces, divisors, is_off
+from .header import Header, Spaces, divisors, is_off
 from .source import Fault, statements
 from .spelling import LabelNotes
 
 _CHUNK = 1 << 20
-_MAX_REWARD_TERMS = 500_000_000
 
 
 def read_model(path: PathLike) -> POMG:
@@ -133,10 +133,10 @@ def _distributions(section: Section, needed: Ints | slice = slice(None)) -> spar
     Rows other than the `needed` ones may be empty.
     """
     action, state, column = section.fields
-    if (count := section.table.count_filled()) > MAX_CELLS:
+    if (count := section.table.count_filled()) > limits.FILE_CELLS:
         raise Fault(
             0,
-            f"{section.keyword} fills {count:,} cells, over the limit of {MAX_CELLS:,}; "
+            f"{section.keyword} fills {count:,} cells, over the limit of {limits.FILE_CELLS:,}; "
             "list its nonzero entries instead of using 'uniform' or '*'",
         )
     cells = section.table.filled()
@@ -182,11 +182,11 @@ def _expected_rewards(
     if not uses_observation and not table.depends_on(reached.table_axes):
         return _in_chunks(section.values, np.arange(n_rows) * state.stride, _CHUNK)
     n_terms = transitions.nnz * observation.size
-    if uses_observation and n_terms > _MAX_REWARD_TERMS:
+    if uses_observation and n_terms > limits.FILE_REWARD_TERMS:
         raise Fault(
             0,
             f"averaging rewards over observations takes {n_terms:,} terms, over the limit of "
-            f"{_MAX_REWARD_TERMS:,}; write R with '*' for the observation",
+            f"{limits.FILE_REWARD_TERMS:,}; write R with '*' for the observation",
         )
 
     def reward_of_moves(moves: Ints) -> Floats:

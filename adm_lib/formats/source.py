@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-MAX_LABELS = 1_000_000  # and so also of the words in a line, and the lines in a statement
+from ..core import limits
 
 _TOKEN = re.compile(r'"[^"]+"|[^\s*]+|\*')
 _MARK = re.compile(r'"[^"]+"|[:#]')
@@ -62,10 +62,15 @@ def statements(lines: Iterable[str]) -> Iterator[Statement]:
             if current is None:
                 found = "this is not UTF-8 text" if "\0" in line else f"found {quote(last)}"
                 raise Fault(number, f"expected 'agents:' or a '#' comment, but {found}")
-            if len(last) > MAX_LABELS and len(last.split(maxsplit=MAX_LABELS)) > MAX_LABELS:
-                raise Fault(number, f"the line is over the limit of {MAX_LABELS:,} words")
-            if len(current.data) == MAX_LABELS:
-                raise Fault(current.line, f"this runs on past the limit of {MAX_LABELS:,} lines")
+            if (
+                len(last) > limits.FILE_LABELS
+                and len(last.split(maxsplit=limits.FILE_LABELS)) > limits.FILE_LABELS
+            ):
+                raise Fault(number, f"the line is over the limit of {limits.FILE_LABELS:,} words")
+            if len(current.data) == limits.FILE_LABELS:
+                raise Fault(
+                    current.line, f"this runs on past the limit of {limits.FILE_LABELS:,} lines"
+                )
             current.data.append((number, last))
     if current:
         yield current

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..core import limits
 from ..core.machines import machines_for
 from ..core.model import POMG, require_model
 from ..core.policies import Controller, Plan
 from ..core.validation import check_size
 from ..pomdp.problem import own_pomdp
-
-MAX_HISTORIES = 100_000
 
 
 def action_probabilities(
@@ -59,7 +58,9 @@ def action_probabilities(
                 rest = _remaining(mixture, a, o)
                 following.append(((*history, (actions[a], observations[o])), reached[a, o], rest))
             size = len(table) + len(following)
-            check_size(size, "This table of histories", "Use a shorter horizon.", MAX_HISTORIES)
+            check_size(
+                size, "This table of histories", "Use a shorter horizon.", limits.SHOWN_HISTORIES
+            )
         level = following
     return table
 

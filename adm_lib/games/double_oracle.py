@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core import limits
 from ..core.model import POMG, require_model
 from ..core.policies import Plan
 from ..core.progress import progress
 from ..core.results import Equilibrium, Response
+from ..core.stopping import Deadline
 from ..core.validation import Floats, Seed, TooLargeError, check_rng, check_time_limit
 from ..pomdp.responses import certify
 from .game import PlanGame
@@ -22,7 +24,6 @@ from .small_game import blind_plans, check_start, small_game, with_plans
 # With three or more agents the search is for pure equilibria, which need not exist.
 RESTARTS = 10
 ROUNDS = 20
-MAX_CELLS = 20_000
 STALLS = 5  # rounds in a row in which two agents' small game does not grow
 
 
@@ -69,13 +70,13 @@ def find_equilibrium(
     """
     require_model(model)
     check_time_limit(time_limit)
-    deadline, best = time.monotonic() + time_limit, None
+    deadline, best = Deadline(time.time() + time_limit), None
     search = double_oracle_steps if model.n_agents == 2 else pure_search_steps
     method = "double oracle" if model.n_agents == 2 else "search for a pure equilibrium"
     failure = "no pure equilibrium was found, and there may be none"
     sizes: Counter[int] = Counter()
     try:
-        for step in (bar := progress(search(model, horizon, start, rng), "Rounds")):
+        for step in (bar := progress(deadline.limit(search(model, horizon, start, rng)), "Rounds")):
             if not (step.tempted or step.approximate):
                 return _result(step, method)
             best = min(best or step, step, key=lambda each: (each.approximate, each.regret.max()))
@@ -84,13 +85,13 @@ def find_equilibrium(
             if not step.tempted or (model.n_agents == 2 and max(sizes.values()) > STALLS):
                 failure = "rounding error hides the equilibrium, as payoffs differ so much in size"
                 break
-            if time.monotonic() > deadline:
-                failure = "time ran out before an equilibrium was found"
-                break
-    except (KeyboardInterrupt, TooLargeError) as cause:
+        if deadline.interrupted or deadline.left() < 0:
+            failure = "it was interrupted" if deadline.interrupted else "time ran out"
+            failure += " before an equilibrium was found"
+    except TooLargeError as cause:
         if best is None:
             raise
-        failure = f"it stopped before an equilibrium was found ({str(cause) or 'interrupted'})"
+        failure = f"it stopped before an equilibrium was found ({cause})"
     assert best is not None
     if not best.approximate:
         return _result(best, method)
@@ -125,7 +126,10 @@ def pure_search_steps(
     for _ in range(RESTARTS):
         game = small_game(model, plans)
         tried: list[tuple] = []
-        while len(tried) < min(ROUNDS, game.payoffs[0].size) and game.payoffs[0].size < MAX_CELLS:
+        while (
+            len(tried) < min(ROUNDS, game.payoffs[0].size)
+            and game.payoffs[0].size < limits.ORACLE_CELLS
+        ):
             gains = np.max([U.max(i, keepdims=True) - U for i, U in enumerate(game.payoffs)], 0)
             for cell in tried:
                 gains[cell] = math.inf

@@ -9,6 +9,7 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..core import limits
 from ..core.results import Equilibrium
 from ..core.rounding import Rounding
 from ..core.scales import ordinary_range
@@ -18,9 +19,6 @@ from .ties import Table, first_twins, payoff_errors, payoff_tables
 from .vertices import extreme_pairs
 
 CUTS = 10  # a corner is found by interpolating, and each time its last bits change
-MAX_EQUILIBRIA = 500_000
-MAX_CELLS = 250_000  # of a game whose mixed equilibria are sought
-MAX_DOMINATORS = 500  # keeps the search for dominated plans quick; missing one costs only time
 
 
 def pure_equilibria(game: PlanGame) -> list[Equilibrium]:
@@ -107,8 +105,8 @@ def extreme_equilibria(game: PlanGame, *, merge_twins: bool = False) -> list[Equ
             f"extreme_equilibria is for two agents, not {len(game.plans)}; use pure_equilibria"
         )
     try:
-        if (size := game.payoffs[0].size) > MAX_CELLS:
-            raise TooLargeError(f"it has {size:,} cells, and the limit is {MAX_CELLS:,}")
+        if (size := game.payoffs[0].size) > limits.MIXED_CELLS:
+            raise TooLargeError(f"it has {size:,} cells, and the limit is {limits.MIXED_CELLS:,}")
         tables = payoff_tables(game, merges=CUTS)
         twins = _essential_plans(tables)
         cells = np.ix_(*([group[0] for group in own] for own in twins))
@@ -208,7 +206,7 @@ def _undominated(table: Table) -> NDArray[np.bool_]:
     """Mark the rows that no other row beats in every column, by more than rounding."""
     errors, keep = table.errors(...), np.ones(len(table.U), dtype=bool)
     low, high = table.U - errors, table.U + errors
-    for row in np.argsort(-low.sum(axis=1))[:MAX_DOMINATORS]:
+    for row in np.argsort(-low.sum(axis=1))[: limits.DOMINATORS]:
         if keep[row]:
             keep &= (high >= low[row]).any(axis=1)
     return keep
@@ -222,9 +220,9 @@ def _with_each_twin(probabilities: Floats, twins: Sequence[Ints], plans: list) -
 
 
 def _check_count(count: float, kind: str, instead: str) -> None:
-    if count > MAX_EQUILIBRIA:
+    if count > limits.EQUILIBRIA:
         raise TooLargeError(
-            f"This game has {count:,.0f} {kind} equilibria, and the limit is {MAX_EQUILIBRIA:,}. "
+            f"This game has {count:,.0f} {kind} equilibria; the limit is {limits.EQUILIBRIA:,}. "
             f"Use {instead}, or a game pruned with ties='drop'."
         )
 

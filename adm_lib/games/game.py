@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core import limits
 from ..core.backup import backup, final_values
 from ..core.controller_values import controller_values
 from ..core.display import Displayed
@@ -14,9 +15,6 @@ from ..core.model import POMG, require_discount, require_model
 from ..core.policies import Layer, controller_tables, deterministic_controllers, from_layers
 from ..core.progress import progress
 from ..core.validation import Floats, TooLargeError, check_horizon, check_size, read_only
-
-MAX_PLAN_NUMBERS = 18_000_000  # for one agent; a plan takes 8, and one per observation
-MAX_PAYOFFS = 70_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,7 +115,10 @@ def check_expansion(
     sizes = zip(model.action_counts, model.observation_counts, shorter)
     counts = [A * n ** min(O, 200) for A, O, n in sizes]
     listed = max(n * (8 + O) for n, O in zip(counts, model.observation_counts))
-    if listed > MAX_PLAN_NUMBERS or math.prod(counts) * len(model.rewards) * width > MAX_PAYOFFS:
+    if (
+        listed > limits.PLAN_NUMBERS
+        or math.prod(counts) * len(model.rewards) * width > limits.PAYOFFS
+    ):
         shape = " x ".join(f"{n:,}" if n < 10**18 else "over 10^18" for n in counts)
         raise TooLargeError(
             f"At horizon {horizon} the game is already too large, with {shape} plans. {advice}"
@@ -147,7 +148,7 @@ def controller_game(model: POMG, nodes: int) -> PlanGame:
         math.prod(shape) * (nodes**model.n_agents * model.n_states) ** 2,
         f"The game over {' x '.join(f'{n:,}' for n in shape)} controllers",
         "Use fewer nodes, or best_controllers or solve for a team.",
-        limit=2_000_000_000,
+        limits.DENSE_WORK,
     )
     check_size(math.prod(shape) * 2 * len(shape), "This game over controllers", "Use fewer nodes.")
     values = controller_values(model, tables, np.indices(shape).reshape(len(shape), -1))

@@ -13,15 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..core import limits
 from ..core.chain import Step
 from ..core.effects import effects
 from ..core.machines import Branches, SparseRows, distinct
 from ..core.model import POMG
 from ..core.policies import Layer, Plan, from_layers
 from ..core.validation import Floats, Ints, check_size
-
-MAX_CELLS = 5_000_000
-MAX_SEQUENCES = 50_000
 
 
 class Level(NamedTuple):
@@ -68,8 +66,8 @@ def sequence_form(
             levels.append(Level(cells[i, first] // O, cells[i, first] % O, useful))
             cells[i] = history
         sequences += sum(level.useful.size for level in levels)
-        _check(sequences, t, MAX_SEQUENCES)
-        _check(len(weights) * model.n_joint_actions, t, MAX_CELLS)
+        _check(sequences, t, limits.SEQUENCES)
+        _check(len(weights) * model.n_joint_actions, t, limits.SEQUENCE_CELLS)
         one, two = (level.useful[history] for level, history in zip(levels, cells))
         cell, *actions = np.nonzero(one[:, :, None] & two[:, None, :])
         cells, weights = cells[:, cell], weights[cell]
@@ -82,7 +80,7 @@ def sequence_form(
         )
         if t + 1 < horizon:
             most = math.prod(shape) * model.n_states * model.n_joint_observations
-            _check(min(most, outcomes[situation].sum()), t + 1, MAX_CELLS)
+            _check(min(most, outcomes[situation].sum()), t + 1, limits.SEQUENCE_CELLS)
             step = Step(model, machines, cells)
             weights = model.discount * step.observe.push(step.move.push(weights))
             cells = step.next_cells

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core import limits
 from ..core.backup import backup, final_values
 from ..core.machines import machines_for
 from ..core.model import POMG, require_model
 from ..core.policies import Layer, Plan, from_layers, to_layers
 from ..core.validation import Floats, check_horizon, check_size
-from .game import MAX_PAYOFFS, PlanGame, per_agent
+from .game import PlanGame, per_agent
 
 
 def small_game(model: POMG, joint_plan: Sequence[Plan]) -> PlanGame:
@@ -37,7 +38,7 @@ def payoff_table(model: POMG, plans: Sequence[Sequence[Plan]]) -> Floats:
     U = final_values(model)
     for layers in reversed(later):
         size = math.prod(len(layer.action) for layer in layers) * len(U) * model.n_states
-        check_size(size, "Evaluating these plans", "Use a shorter horizon.", MAX_PAYOFFS)
+        check_size(size, "Evaluating these plans", "Use a shorter horizon.", limits.PAYOFFS)
         U = backup(model, layers, U)
     return per_agent(model, backup(model, first, U, beliefs=model.start[None])[..., 0])
 

@@ -8,15 +8,12 @@ description method finds the corners without pivoting, so ties need no special c
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core import limits
 from ..core.rounding import SAME_BITS
 from ..core.validation import Floats, Ints, TooLargeError
 
 Flags = NDArray[np.bool_]
 
-MAX_STRATEGIES = 500
-MAX_FLAGS = 6_000_000  # corners times constraints
-MAX_COMPARISONS = 5e10  # of flags, in one cut: about a second
-MAX_PAIRS = 1_000_000
 _BLOCK = 500_000
 _SMALL_BLOCK = 100_000
 
@@ -47,10 +44,10 @@ def _corners(payoff: Floats, error: Floats) -> tuple[Floats, Flags, Flags]:
     are best responses to it.
     """
     rows, columns = payoff.shape
-    if max(rows, columns) > MAX_STRATEGIES:
+    if max(rows, columns) > limits.MIXED_PLANS:
         raise TooLargeError(
             f"an agent has {max(rows, columns):,} distinct undominated plans, and the limit is "
-            f"{MAX_STRATEGIES} even against very few"
+            f"{limits.MIXED_PLANS} even against very few"
         )
     payoff = payoff - payoff.max(axis=1, keepdims=True)  # no best response changes
     error = error - 2.0**-SAME_BITS * payoff
@@ -77,7 +74,7 @@ def _cut(points: Floats, tight: Flags, slack: Floats) -> tuple[Floats, Flags]:
     """Add a constraint: drop the points outside it, and add those where edges cross it."""
     inside, outside = _edges(tight, slack > 0, slack < 0, points.shape[1] - 1)
     kept = slack >= 0
-    _check((kept.sum() + len(inside)) * tight.shape[1], MAX_FLAGS)
+    _check((kept.sum() + len(inside)) * tight.shape[1], limits.CORNER_FLAGS)
     crossings = slack[inside, None] * points[outside] - slack[outside, None] * points[inside]
     crossings /= crossings[:, :-1].sum(axis=1, keepdims=True)
     on_cut = np.concatenate([slack[kept] == 0, np.ones(len(inside), dtype=bool)])
@@ -96,7 +93,7 @@ def _edges(tight: Flags, inside: Flags, outside: Flags, dimension: int) -> tuple
     i, j = np.hstack(pairs)
     # Two other points are joined only if no third lies on all the constraints that they share.
     doubtful = np.flatnonzero(~simple[i] & ~simple[j])
-    _check(len(doubtful) * tight[~simple].size, MAX_COMPARISONS)
+    _check(len(doubtful) * tight[~simple].size, limits.FLAG_COMPARISONS)
     on_face, _ = _contained(tight[i[doubtful]] & tight[j[doubtful]], tight[~simple])
     false = doubtful[np.bincount(on_face, minlength=len(doubtful)) > 2]
     return np.delete(i, false), np.delete(j, false)
@@ -132,20 +129,20 @@ def _contained(small: Flags, large: Flags) -> Ints:
             rows, columns = np.divmod(np.flatnonzero(missed == 0), len(j))
             found.append(np.array([i[rows], j[columns]]))
             count += len(rows)
-            _check(count, 10 * MAX_PAIRS)
+            _check(count, 10 * limits.CORNER_PAIRS)
     return np.hstack(found)
 
 
 def _sharing(left: Flags, right: Flags, at_least: int) -> tuple[Ints, Ints]:
     """Find the pairs of rows that have at least this many flags in common."""
-    _check(left.size * len(right), MAX_COMPARISONS)
+    _check(left.size * len(right), limits.FLAG_COMPARISONS)
     found, count = [np.empty(0, dtype=np.int64)], 0
     step, columns = max(1, _BLOCK // max(len(right), 1)), right.T.astype(np.float32)
     for start in range(0, len(left), step):
         shared = left[start : start + step].astype(np.float32) @ columns
         found.append(np.flatnonzero(shared >= at_least) + start * len(right))
         count += len(found[-1])
-        _check(count, MAX_PAIRS)
+        _check(count, limits.CORNER_PAIRS)
     return np.divmod(np.concatenate(found), max(len(right), 1))
 
 

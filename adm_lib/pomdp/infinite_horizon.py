@@ -7,14 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core import limits
 from ..core.policies import Layer
 from .lower import LowerBound
 from .problem import Pomdp
 from .upper import UpperBound
-
-MAX_ROUNDS = 400
-MAX_BELIEFS = 2_000
-MAX_SUCCESSOR_NUMBERS = 10_000_000
 
 
 class Bounds(NamedTuple):
@@ -31,9 +28,9 @@ def infinite_horizon_steps(pomdp: Pomdp, tolerance: float) -> Iterator[Bounds]:
     offset = least / (1 - pomdp.discount)
     scaled, tolerance = replace(pomdp, rewards=(pomdp.rewards - least) / spread), tolerance / spread
     lower, upper = LowerBound(scaled, tolerance / 10), UpperBound(scaled)
-    room = min(MAX_BELIEFS, MAX_SUCCESSOR_NUMBERS // math.prod(pomdp.shape))
+    room = min(limits.POMDP_BELIEFS, limits.POMDP_SUCCESSOR_NUMBERS // math.prod(pomdp.shape))
     bound = upper.at_start()
-    for _ in range(MAX_ROUNDS):
+    for _ in range(limits.POMDP_ROUNDS):
         upper.tighten(max(bound - lower.value, tolerance) / 100)
         lower.improve(upper.beliefs)
         bound = max(lower.value, min(bound, upper.at_start()))

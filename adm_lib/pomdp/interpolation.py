@@ -6,9 +6,9 @@ is safe here, since any weights give a valid bound.
 
 import numpy as np
 
+from ..core import limits
 from ..core.validation import Floats
 
-_MAX_PIVOTS = 48
 _BLOCK = 30_000
 _TINY = 1e-13
 
@@ -23,7 +23,7 @@ def fit_weights(targets: Floats, beliefs: Floats, saving: Floats) -> Floats:
 def _simplex(targets: Floats, beliefs: Floats, saving: Floats) -> Floats:
     count, states = targets.shape
     each, known = np.arange(count), len(beliefs)
-    pivots = min(_MAX_PIVOTS, 3 * states + 2)
+    pivots = min(limits.PIVOTS, 3 * states + 2)
     # Variables are the beliefs, then a slack for each state. A belief that holds a state
     # which the target lacks can have no weight.
     profit = np.where((targets == 0) @ beliefs.T > 0, -np.inf, saving)

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import sparse
 
+from ..core import limits
 from ..core.graphs import smallest_graph
 from ..core.policies import Layer
 from ..core.validation import Floats, Ints
 from .problem import Pomdp, chain_values
 
-MAX_CONTROLLER = 30_000_000  # numbers in its table of successors
 _SWEEPS = 3
 
 
@@ -63,7 +63,10 @@ class LowerBound:
         vectors = _evaluate(self.pomdp, graph, guess, self.accuracy)
         self.vectors = np.vstack([vectors, self.vectors])
         at_start = vectors @ self.pomdp.start
-        fits = graph.child.size * len(graph.action) * len(self.pomdp.steps) <= MAX_CONTROLLER
+        fits = (
+            graph.child.size * len(graph.action) * len(self.pomdp.steps)
+            <= limits.CONTROLLER_NUMBERS // 2
+        )
         if at_start.max() > self.value and (fits or self.value == -np.inf):
             self.value, self._best = float(at_start.max()), (graph, int(at_start.argmax()))
 

@@ -12,16 +12,15 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lgmres
 
+from ..core import limits
 from ..core.chain import Links, Step, check_endless, first_cells
 from ..core.machines import Machine, SparseRows, Table, distinct
 from ..core.model import POMG
 from ..core.progress import progress
 from ..core.validation import Floats, Ints, check_size
 
-MAX_STEP_ENTRIES = 20_000_000
 
-
-class Stage(NamedTuple):
+class PomdpStep(NamedTuple):
     """One step: ``P[x, (a, o, x')]`` as ``move @ observe``, and the agent's ``rewards[0, x, a]``.
 
     ``rewards[1]`` holds their magnitudes.
@@ -59,19 +58,19 @@ class Pomdp:
 
 def own_pomdp(
     model: POMG, machines: Sequence[Machine], agent: int, horizon: int
-) -> tuple[Floats, Iterator[Stage]]:
+) -> tuple[Floats, Iterator[PomdpStep]]:
     """The agent's first belief, and the stages of its POMDP."""
     machines = _with_free_agent(model, machines, agent)
     hidden, start = first_cells(model, machines)
 
-    def stages(hidden: Ints) -> Iterator[Stage]:
+    def stages(hidden: Ints) -> Iterator[PomdpStep]:
         settled = False
         for _ in progress(range(horizon - 1), "Best response"):
             if not settled:  # against controllers, the same stage soon repeats
                 stage, following = _stage(model, machines, agent, hidden)
                 settled, hidden = np.array_equal(following, hidden), following
             yield stage
-        yield Stage(_try_each_action(model, machines, agent, hidden)[1])
+        yield PomdpStep(_try_each_action(model, machines, agent, hidden)[1])
 
     return start, stages(hidden)
 
@@ -91,7 +90,7 @@ def stationary_pomdp(model: POMG, machines: Sequence[Machine], agent: int) -> Po
     move, observe = sparse.csr_array(stage.move), sparse.csr_array(stage.observe)
     advice = "Give a horizon, or use smaller controllers."
     entries = np.diff(observe.indptr)[move.indices].sum()
-    check_size(entries, f"Agent {agent}'s POMDP with no horizon", advice, MAX_STEP_ENTRIES)
+    check_size(entries, f"Agent {agent}'s POMDP with no horizon", advice, limits.BRANCHES)
     P, X = (move @ observe).tocoo(), len(index)
     number = np.array([index[cell] for cell in map(tuple, following.T.tolist())])
     outcome, x = np.divmod(P.col, len(number))
@@ -128,7 +127,7 @@ def _try_each_action(
 
 def _stage(
     model: POMG, machines: Sequence[Machine], agent: int, hidden: Ints
-) -> tuple[Stage, Ints]:
+) -> tuple[PomdpStep, Ints]:
     """The stage that starts from the given hidden states, and those that can follow."""
     A, O = model.action_counts[agent], model.observation_counts[agent]
     step, rewards = _try_each_action(model, machines, agent, hidden)
@@ -140,4 +139,4 @@ def _stage(
     move = Links(move.source // A, move.target, move.probability, shape)
     shape = (move.shape[1], A * O * len(first))
     observe = Links(observe.source, column[observe.target], observe.probability, shape)
-    return Stage(rewards, move.matrix(), observe.matrix()), following
+    return PomdpStep(rewards, move.matrix(), observe.matrix()), following

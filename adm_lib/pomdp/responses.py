@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core import limits
 from ..core.evaluation import measure
 from ..core.machines import machines_for
 from ..core.model import POMG, require_model
@@ -19,9 +20,8 @@ from ..core.rounding import Rounding, belief_keys
 from ..core.scales import ordinary_range, softened_then_true
 from ..core.validation import Floats, Ints, check_numbers, check_size, read_only
 from .infinite_horizon import infinite_horizon_steps
-from .problem import Stage, own_pomdp, stationary_pomdp
+from .problem import PomdpStep, own_pomdp, stationary_pomdp
 
-MAX_BELIEF_NUMBERS = 40_000_000
 ENDLESS_PRECISION = 1e-7
 PIVOTING = 1000  # mixed strategies come from linear algebra, which may lose three more digits
 
@@ -132,7 +132,7 @@ def certify(
 
 
 def solve_pomdp(
-    start: Floats, stages: Iterator[Stage], model: POMG, agent: int, horizon: float
+    start: Floats, stages: Iterator[PomdpStep], model: POMG, agent: int, horizon: float
 ) -> Response:
     """List the reachable beliefs going forward, then choose the best actions going back.
 
@@ -174,8 +174,8 @@ def solve_pomdp(
 def check_room(agent: int, step: int, new: int, kept: int) -> None:
     """Refuse a step whose beliefs, or the numbers kept from all the steps so far, would not fit."""
     what = f"Step {step} of agent {agent}'s best response"
-    check_size(new, what, "Use a shorter horizon.", MAX_BELIEF_NUMBERS)
-    check_size(kept, what, "Use a shorter horizon.", 2 * MAX_BELIEF_NUMBERS)
+    check_size(new, what, "Use a shorter horizon.", limits.BELIEF_NUMBERS)
+    check_size(kept, what, "Use a shorter horizon.", 2 * limits.BELIEF_NUMBERS)
 
 
 def first_best(Q: Floats, slack: Floats | float, rounding: Rounding) -> tuple[Floats, Ints]:

@@ -5,10 +5,10 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
+from ..core import limits
 from ..core.model import DecPOMDP
 from ..core.validation import Floats, Ints, check_count, check_size
 
-MAX_NUMBERS = 25_000_000
 FLAMES = (0.2, 0.5, 0.8)  # the chance of seeing flames at fire level 0, 1, and 2 or more
 
 
@@ -45,7 +45,9 @@ def fire_fighting(
     houses = check_count(houses, "houses", maximum=20)
     levels = check_count(levels, "levels", maximum=1000)
     size = levels**houses * houses**agents * 2 ** max(agents, houses)
-    check_size(size, "This fire-fighting problem", "Use fewer houses or agents.", MAX_NUMBERS)
+    check_size(
+        size, "This fire-fighting problem", "Use fewer houses or agents.", limits.GALLERY_NUMBERS
+    )
     fires = np.indices((levels,) * houses).reshape(houses, -1)  # [house, state]
     visits = np.indices((houses,) * agents).reshape(agents, -1)  # [agent, joint action]
 

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
+from ..core import limits
 from ..core.model import DecPOMDP
 from ..core.validation import Floats, check_count, check_numbers, check_probability
 
@@ -21,7 +22,6 @@ MOVES = {
     "south-west": (0, -1),
     "south-east": (1, -1),
 }
-MAX_HEXES = 20
 
 
 def predator_prey(
@@ -101,7 +101,7 @@ def hex_cells(hexes: str | Sequence[Hex]) -> Sequence[Hex]:
     cells = [(q, r) for q, r in array.tolist()]
     if len(set(cells)) < len(cells):
         raise fault
-    check_count(len(cells), "the number of hexes", maximum=MAX_HEXES)
+    check_count(len(cells), "the number of hexes", maximum=limits.HEXES)
     return cells
 
 

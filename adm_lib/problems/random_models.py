@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core import limits
 from ..core.model import POMG, DecPOMDP
 from ..core.validation import Floats, Seed, check_count, check_probability, check_rng, check_size
 
@@ -43,7 +44,12 @@ def random_model(
     A = [check_count(count, "a number of actions") for count in actions]
     Z = [check_count(count, "a number of observations") for count in observations]
     check_probability(sparsity, "sparsity")
-    check_size(S * math.prod(A) * (S + math.prod(Z)), "This model", "Use a smaller one.", 2e7)
+    check_size(
+        S * math.prod(A) * (S + math.prod(Z)),
+        "This model",
+        "Use a smaller one.",
+        limits.GALLERY_NUMBERS,
+    )
 
     def distributions(*shape: int) -> Floats:
         weights = generator.exponential(size=shape)

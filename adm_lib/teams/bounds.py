@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..core import limits
 from ..core.beliefs import action_values
 from ..core.model import POMG, require_discount, require_team
 from ..core.rounding import Rounding, discounted_steps
-from ..core.validation import MAX_HORIZON, check_horizon
+from ..core.validation import check_horizon
 from ..pomdp.responses import best_response
 from .verdict import raised
 
@@ -33,7 +34,7 @@ def revealed_steps(model: POMG, horizon: float) -> Iterator[float]:
     """Yield an upper bound after each step of value iteration; the last is `revealed_value`."""
     U, done, rounding = np.zeros(model.n_states), 0, Rounding.of(model, horizon)
     model = raised(model, horizon)
-    while done < min(horizon, MAX_HORIZON):
+    while done < min(horizon, limits.HORIZON):
         U, previous = action_values(model, U).max(axis=1), U
         done += 1
         # No later step adds more to any state than this one did, once discounted.

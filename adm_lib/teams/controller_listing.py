@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ..core import limits
 from ..core.controller_values import controller_values, joint_controllers
 from ..core.model import POMG, require_discount, require_team
 from ..core.policies import Controller, Layer, controller_tables
@@ -39,7 +40,7 @@ def best_controllers(model: POMG, nodes: int) -> Solution:
         "Use fewer nodes, or solve(model, math.inf).",
     )
     unknowns = int(nodes) ** model.n_agents * model.n_states
-    check_size(math.prod(shape) * last * unknowns**2, what, advice, limit=2e10)
+    check_size(math.prod(shape) * last * unknowns**2, what, advice, 10 * limits.DENSE_WORK)
     partners = np.indices(shape).reshape(len(shape), math.prod(shape))
     bounds = _informed_bounds(raised(model, math.inf), joint_controllers(model, tables, partners))
 
@@ -77,7 +78,7 @@ def _informed_bounds(model: POMG, others: Layer) -> Floats:
     S, A, O = model.n_states, model.action_counts[-1], model.observation_counts[-1]
     n, X = others.action.shape
     advice = "Use fewer nodes, or solve(model, math.inf)."
-    check_size(n * (X * S) ** 2 * A * O, "Bounding these controllers", advice, limit=5e7)
+    check_size(n * (X * S) ** 2 * A * O, "Bounding these controllers", advice, limits.DENSE_NUMBERS)
     action = others.action[:, :, None] * A + np.arange(A)
     T = model.T.reshape(S, -1, S).swapaxes(0, 1)[action]
     sensor = model.sensor[action].reshape(n, X, A, S, -1, O)

@@ -15,13 +15,15 @@ import numpy as np
 from scipy.linalg.lapack import dgetrf, dgetrs
 from threadpoolctl import ThreadpoolController
 
+from ..core import limits
 from ..core.bellman import solve_chain
 from ..core.model import POMG, require_discount, require_team
 from ..core.policies import Controller
-from ..core.progress import progress, until_interrupted
+from ..core.progress import progress
 from ..core.results import Solution
 from ..core.rounding import Rounding
 from ..core.scales import softened_then_true
+from ..core.stopping import Deadline
 from ..core.validation import Floats, Seed, check_count, check_rng, check_size
 from .bounds import revealed_value
 
@@ -41,7 +43,7 @@ def optimize_controllers(model: POMG, nodes: int, restarts: int = 20, rng: Seed 
     >>> round(solution.value, 6), solution.policies[0].psi
     (-35.0, array([[1., 0., 0.]]))
     """
-    endings = until_interrupted(local_optima(model, nodes, restarts, rng))
+    endings = Deadline().limit(local_optima(model, nodes, restarts, rng))
     return max(endings, key=lambda solution: solution.value)
 
 
@@ -119,9 +121,14 @@ class _Program:
         X, advice = nodes**model.n_agents, "Use fewer nodes, or solve(model, math.inf)."
         what = f"The nonlinear program with {nodes} node(s) per agent"
         width = max(model.n_states, model.n_joint_observations)
-        check_size((X * model.n_states) ** 2, what, advice, limit=2500**2)
-        check_size(max(X, model.n_states) ** 2 * model.n_joint_actions * width, what, advice, 2e9)
-        check_size(X**2 * model.n_joint_actions * width, what, advice, limit=2e7)
+        check_size((X * model.n_states) ** 2, what, advice, limits.DENSE_UNKNOWNS**2)
+        check_size(
+            max(X, model.n_states) ** 2 * model.n_joint_actions * width,
+            what,
+            advice,
+            limits.DENSE_WORK,
+        )
+        check_size(X**2 * model.n_joint_actions * width, what, advice, limits.GRADIENT_NUMBERS)
         self.model = model
         sizes = zip(model.action_counts, model.observation_counts)
         self.shapes = [s for A, O in sizes for s in ((nodes, A), (nodes, A, O, nodes))]

@@ -44,21 +44,8 @@ def exact_search(model: POMG, horizon: int, time_limit: float = 60) -> Solution:
     check_time_limit(time_limit)
     search, deadline = Search(model, horizon), Deadline(time.time() + float(time_limit))
     model, horizon = search.model, search.horizon
-    local, best = _better_plans(model, horizon, deadline), constant_policy(model, horizon)
-    local_turn = time.time() + min(HEAD_START, time_limit / 4)
-    bar = progress(label="Exact search", bar_format="{desc}: {elapsed}{postfix}")
-    with bar, deadline.ended_by_interrupt():
-        while not search.proved and deadline.left() > 0:
-            if time.time() < local_turn and not search.exhausted:
-                search.run(SLICE, best.value)
-            elif step := next(local, None):
-                found, spent = step
-                best = found if found and found.value > best.value else best
-                local_turn = time.time() + spent / LOCAL_SHARE
-            elif search.exhausted:
-                break
-            else:
-                local_turn = math.inf
+    with progress(label="Exact search", bar_format="{desc}: {elapsed}{postfix}") as bar:
+        for best in deadline.limit(_race(search, deadline), compiled=True):
             bar.set_postfix_str(f"optimum {best.value:.6g} to {search.upper_bound:.6g}", False)
             bar.update()
     bound, plans = search.upper_bound, search.plans()
@@ -66,6 +53,25 @@ def exact_search(model: POMG, horizon: int, time_limit: float = 60) -> Solution:
         return judged(model, plans or best.policies, horizon, bound, "exact search")
     solution = Solution(*best, max(bound, best.value), False, "exact search", horizon, model)
     return bounded(solution, bound, abs(best.value)) if search.proved else solution
+
+
+def _race(search: Search, deadline: Deadline) -> Iterator[Found]:
+    """Take turns with the local search, yielding the best plans that it has found."""
+    local = _better_plans(search.model, search.horizon, deadline)
+    local_turn = time.time() + min(HEAD_START, deadline.left() / 4)
+    yield (best := constant_policy(search.model, search.horizon))
+    while not search.proved:
+        if time.time() < local_turn and not search.exhausted:
+            search.run(SLICE, best.value)
+        elif step := next(local, None):
+            found, spent = step
+            best = found if found and found.value > best.value else best
+            local_turn = time.time() + spent / LOCAL_SHARE
+        elif search.exhausted:
+            return
+        else:
+            local_turn = math.inf
+        yield best
 
 
 def _better_plans(

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core import limits
 from ..core.evaluation import measure
 from ..core.machines import machines_for
 from ..core.model import POMG, require_team
 from ..core.policies import Layer, Plan, from_layers
-from ..core.progress import progress, until_interrupted
+from ..core.progress import progress
 from ..core.results import Solution
 from ..core.rounding import Rounding
+from ..core.stopping import Deadline
 from ..core.validation import Seed, check_count, check_horizon, check_rng, check_size
 from ..pomdp.responses import best_response
 from .bounds import revealed_value
@@ -49,7 +51,7 @@ def jesp(model: POMG, horizon: int, restarts: int = 10, rng: Seed = None) -> Sol
         return deque(jesp_steps(model, start), maxlen=1)[0]
 
     runs = progress(range(check_count(restarts, "restarts", maximum=10**9)), "JESP")
-    best = max(until_interrupted(run() for _ in runs), key=lambda step: step.value)
+    best = max(Deadline().limit(run() for _ in runs), key=lambda step: step.value)
     bound = max(best.value, revealed_value(model, horizon))
     return Solution(best.plans, best.value, bound, False, "JESP", horizon, model)
 
@@ -77,7 +79,7 @@ def random_plan(model: POMG, agent: int, horizon: int, rng: Seed = None) -> Plan
     A, O, rng = model.action_counts[agent], model.observation_counts[agent], check_rng(rng)
     layers, width, horizon = [], 1, check_horizon(horizon)
     size = horizon * min(O ** min(horizon - 1, 8), WIDEST_RANDOM_PLAN) * (8 + O)
-    check_size(size, "A random plan this long", "Use solve or mbdp.", limit=5_000_000)
+    check_size(size, "A random plan this long", "Use solve or mbdp.", limits.RANDOM_PLAN_NUMBERS)
     for _ in range(horizon):
         child = np.arange(width * O)
         if len(child) > WIDEST_RANDOM_PLAN:

@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from ..core import limits
 from ..core.backup import backup, final_values
 from ..core.beliefs import guide_values, sample_beliefs
 from ..core.model import POMG, require_team
@@ -16,7 +17,6 @@ from ..core.results import Solution
 from ..core.validation import Floats, Ints, Seed, check_count, check_horizon, check_rng, check_size
 from .bounds import revealed_value
 
-MAX_LISTED = 100_000  # joint candidates; with more, the agents take turns to choose subplans
 SPARE_BELIEFS = 6  # how many more beliefs than places `keep_useful` looks at
 TIE = 1e-12  # the share of the best value by which an earlier candidate may fall short, and win
 
@@ -162,7 +162,7 @@ def _best(payoffs: Floats, kept: Kept) -> tuple[Node, ...]:
     shapes = [payoffs.shape[3 * i : 3 * i + 3] for i in range(len(kept))]
     candidates = [actions * plans**observations for actions, observations, plans in shapes]
     taken = [own if len(own) < count else [] for own, count in zip(kept, candidates)]
-    if math.prod(candidates) > MAX_LISTED:
+    if math.prod(candidates) > limits.LISTED_CANDIDATES:
         return tuple(_best_by_turns(payoffs, taken))
     values = payoffs.reshape([math.prod(shape) for shape in shapes])
     for i, shape in enumerate(shapes):

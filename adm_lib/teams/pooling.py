@@ -12,13 +12,13 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
+from ..core import limits
 from ..core.beliefs import action_values
 from ..core.model import POMG
 from ..core.rounding import belief_keys
 from ..core.validation import Floats, Ints
 from .verdict import raised
 
-MAX_WORK = 3_000_000  # multiplications in one backup, beyond those of the model itself
 PAUSE = 5_000_000  # multiplications between yields
 FOLLOWED = 100  # the steps of the mission that decide which beliefs to add
 
@@ -117,7 +117,7 @@ def _rounds(graph: BeliefGraph, horizon: float) -> Iterator[float | None]:
         yield float(U[graph.S] + to_come)
         reveals = yield from graph.reveals(policy)
         worst = np.argsort(-reveals, kind="stable")[: 8 + len(graph.pairs) // 2]
-        if graph.work > MAX_WORK or reveals[worst[0]] < 1e-9:
+        if graph.work > limits.POOLING_WORK or reveals[worst[0]] < 1e-9:
             return
         for pair in worst[reveals[worst] > 0].tolist():
             graph.expand(pair)

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from ..core import limits
 from ..core.model import POMG
 from ..core.policies import Plan
 from ..core.rounding import discounted_steps
@@ -14,8 +15,6 @@ from ..core.validation import TooLargeError
 from ..engines.search import SLICE, Search
 from .pooling import pooled_steps
 
-MAX_BLOCK_STATES = 32  # each state needs an exact search of its own
-MAX_BLOCK = 1000
 MEMORY = 800_000_000  # bytes for the exact search, which leaves `solve` under 2 GB in all
 
 
@@ -66,7 +65,7 @@ def block_steps(
     """
     best_block: dict[int, float] = {}
     bound, k = math.inf, 1
-    while model.n_states <= MAX_BLOCK_STATES and k <= min(horizon / 2, MAX_BLOCK):
+    while model.n_states <= limits.BLOCK_STATES and k <= min(horizon / 2, limits.BLOCK_STEPS):
         total, done = (yield from _optimum(model, k, -math.inf)), float(k)
         best_block[k] = -math.inf
         for state in np.eye(model.n_states):

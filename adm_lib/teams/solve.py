@@ -10,6 +10,7 @@ from itertools import zip_longest
 
 import numpy as np
 
+from ..core import limits
 from ..core.model import POMG, require_team
 from ..core.policies import Controller
 from ..core.progress import progress
@@ -23,7 +24,6 @@ from .local_search import Found, constant_policy, local_steps
 from .proof import Prover
 from .verdict import bounded, measured
 
-MAX_STATE_STEPS = 25_000_000
 PROOF_STEPS = 10  # for each restart, when restarts are counted
 
 
@@ -67,16 +67,11 @@ def solve(
     """
     job = _Job(model, horizon, time_limit, rng, restarts, executor)
     layout = "{desc}: {elapsed}{postfix}"
-    with (
-        progress(label="Solving", bar_format=layout, miniters=0) as bar,
-        suppress(KeyboardInterrupt),
-    ):
-        compile_all()  # before the clock starts
-        with job.deadline.ended_by_interrupt():
-            for best in job.steps():
-                gap = best.upper_bound - best.value
-                bar.set_postfix_str(f"value {best.value:z.4f}, gap {gap:.3g}", refresh=False)
-                bar.update()
+    with progress(label="Solving", bar_format=layout, miniters=0) as bar:
+        for best in job.deadline.limit(job.steps(), compiled=True):
+            gap = best.upper_bound - best.value
+            bar.set_postfix_str(f"value {best.value:z.4f}, gap {gap:.3g}", refresh=False)
+            bar.update()
     return job.best
 
 
@@ -91,7 +86,6 @@ def solve_steps(
 ) -> Iterator[Solution]:
     """Yield what `solve` would return, each time that the policy or the bound improves."""
     job, shown = _Job(model, horizon, time_limit, rng, restarts, executor), None
-    compile_all()
     for best in job.steps():
         if best is not shown:
             yield (shown := best)
@@ -116,9 +110,10 @@ class _Job:
             raise ValueError(f"executor must be a concurrent.futures.Executor; got {executor!r}")
         if horizon < math.inf:
             what, advice = f"Planning {horizon:,} steps", "Shorten the horizon, or use math.inf."
-            check_size(horizon * model.n_states, what, advice, MAX_STATE_STEPS)
+            check_size(horizon * model.n_states, what, advice, limits.STATE_STEPS)
         self.restarts = None if restarts is None else check_count(restarts, "restarts")
         self.seed, self.executor = int(check_rng(rng).integers(2**63)), executor
+        compile_all()  # before the clock starts
         started = time.time()
         self.revealed, self.deadline = revealed_steps(model, horizon), Deadline()
         self.rounding, self.check = Rounding.of(model, horizon), self.deadline.check_grace
@@ -131,7 +126,7 @@ class _Job:
 
     def steps(self) -> Iterator[Solution]:
         """Yield the best so far after every piece of work, until there is a reason to stop."""
-        self.deadline.end = time.time() + self.seconds
+        self.deadline.end = min(self.deadline.end, time.time() + self.seconds)
         for bound in self.revealed:
             self.record(bound=bound)
             if self.deadline.left() < 0.75 * self.seconds:

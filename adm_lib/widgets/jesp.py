@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from ..core import limits
 from ..core.model import POMG, require_team
 from ..core.validation import TooLargeError
 from ..games.game import PlanGame, count_plans, plan_game
 from ..games.ties import payoff_errors
 from ..teams.jesp import jesp_steps
 from .base import Choice, Explorer
-from .payloads import MAX_LEAVES, describe_agents, describe_plans, require_pair, rounded, text_pairs
+from .payloads import describe_agents, describe_plans, require_pair, rounded, text_pairs
 
 HORIZON = 2
-MAX_STARTS = 4096
 
 Cell = tuple[int, ...]
 
@@ -80,10 +80,14 @@ class JespExplorer(Explorer):
         require_pair(model, "JespExplorer")
         model, agents = require_team(model, "JespExplorer"), describe_agents(model, self._noun)
         rows, columns = (count_plans(model, agent, HORIZON) for agent in range(2))
-        if rows * columns > MAX_STARTS or max(model.observation_counts) > MAX_LEAVES:
+        if (
+            rows * columns > limits.DRAWN_STARTS
+            or max(model.observation_counts) > limits.DRAWN_LEAVES
+        ):
             raise TooLargeError(
                 f"{rows:,} x {columns:,} two-step plans are too many to draw; the limits are "
-                f"{MAX_STARTS:,} pairs and {MAX_LEAVES} observations. Use jesp directly."
+                f"{limits.DRAWN_STARTS:,} pairs and {limits.DRAWN_LEAVES} observations. "
+                "Use jesp directly."
             )
         game = plan_game(model, HORIZON)
         paths = all_paths(game)

@@ -5,15 +5,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core import limits
 from ..core.model import POMG, require_model
 from ..core.notation import format_plan
 from ..core.policies import Plan
 from ..core.validation import TooLargeError
 from ..games.dynamic_programming import dynamic_programming
 from ..games.game import PlanGame
-
-MAX_LEAVES = 32  # of a plan's tree; more do not fit on a screen
-MAX_VALUES = 2_000_000  # one for each pair of candidates and each state; more prune too slowly
 
 
 def require_pair(model: Any, explorer: str) -> None:
@@ -33,8 +31,8 @@ def drawable_games(
         sizes = zip(model.action_counts, model.observation_counts, survivors)
         rows, columns = (A * n**O for A, O, n in sizes)
         leaves = max(model.observation_counts) ** (horizon - 1)
-        slow = horizon > 1 and rows * columns * model.n_states > MAX_VALUES
-        if rows * columns > max_pairs or leaves > MAX_LEAVES or slow:
+        slow = horizon > 1 and rows * columns * model.n_states > limits.PRUNED_VALUES
+        if rows * columns > max_pairs or leaves > limits.DRAWN_LEAVES or slow:
             break
         games.append(dynamic_programming(model, horizon, ties=ties))
         survivors = [len(plans) for plans in games[-1].plans]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core import limits
 from ..core.model import POMG
 from ..core.notation import parse_plan
 from ..core.policies import Plan
@@ -23,7 +24,6 @@ from .payloads import (
 )
 
 LONGEST = 4
-MAX_PAIRS = 20_000  # of candidate plans
 
 
 class PlanPairExplorer(Explorer):
@@ -82,7 +82,7 @@ class PlanPairExplorer(Explorer):
     def _compute(self, model: POMG) -> dict[str, Any]:
         require_pair(model, "PlanPairExplorer")
         agents = describe_agents(model, self._noun)
-        games = drawable_games(model, "keep", LONGEST, MAX_PAIRS)
+        games = drawable_games(model, "keep", LONGEST, limits.DRAWN_PAIRS)
         return {
             "title": "Would either of them switch?",
             "agents": agents,

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core import limits
 from ..core.backup import backup, final_values
 from ..core.model import POMG
 from ..core.policies import to_layers
@@ -14,7 +15,6 @@ from .base import Choice, Explorer
 from .payloads import describe_agents, describe_plans, drawable_games, require_pair, rounded
 
 LONGEST = 3
-MAX_VALUES = 5000  # one for each pair of candidates and each state
 RIVALS_SHOWN = 5
 
 
@@ -75,14 +75,16 @@ class PruningExplorer(Explorer):
     def _compute(self, model: POMG) -> dict[str, Any]:
         require_pair(model, "PruningExplorer")
         size = model.n_joint_actions * model.n_states
-        check_size(size, "PruningExplorer", "Use dynamic_programming directly.", MAX_VALUES)
+        check_size(
+            size, "PruningExplorer", "Use dynamic_programming directly.", limits.DRAWN_VALUES
+        )
         data: dict[str, Any] = {
             "title": "Why was this plan pruned?",
             "agents": describe_agents(model, self._noun),
             "states": list(model.states),
         }
         for ties in ("keep", "drop"):
-            game = drawable_games(model, ties, LONGEST, MAX_VALUES // model.n_states)[-1]
+            game = drawable_games(model, ties, LONGEST, limits.DRAWN_VALUES // model.n_states)[-1]
             data[ties] = [describe_step(model, step) for step in game.steps]
         return data
 

@@ -10,6 +10,7 @@ import pytest
 from regular import regular_model
 
 import adm_lib as adm
+from adm_lib.core import limits
 from adm_lib.engines.search import Ideas, Search, bounds, driver
 from adm_lib.problems import dec_tiger, lost_hiker, random_model
 from adm_lib.teams.exact import exact_search
@@ -257,7 +258,7 @@ def test_the_time_limit_returns_plans_and_a_bound():
 
 
 def test_the_memory_limit_returns_plans_and_a_bound(monkeypatch):
-    monkeypatch.setattr(driver, "MEMORY_LIMIT", 100_000)
+    monkeypatch.setattr(limits, "SEARCH_BYTES", 100_000)
     solution = exact_search(dec_tiger(), 30, time_limit=math.inf)
     check_unproved(solution)
     assert solution.value > 0

@@ -8,6 +8,7 @@ from samples import random_models
 
 import adm_lib as adm
 from adm_lib import textbook
+from adm_lib.core import limits
 from adm_lib.core.stopping import Deadline
 from adm_lib.engines.local import graphs
 from adm_lib.engines.local.climbing import Climber
@@ -64,7 +65,7 @@ def test_running_out_of_room_for_payoffs_changes_nothing(monkeypatch):
         climber = Climber(TEAMS[3], 6, np.random.default_rng(0), Deadline())
         return climber.step(climber.fresh(), None).value
 
-    monkeypatch.setattr(graphs, "MAX_WIDTH", 3)
+    monkeypatch.setattr(limits, "LAYER_NODES", 3)
     roomy = climbed()
     monkeypatch.setattr(graphs, "ROOM", 9 * TEAMS[3].n_joint_observations)
     assert climbed() == roomy

@@ -149,7 +149,7 @@ def test_mangled_policies(tmp_path):
 
 @pytest.mark.parametrize(("gap", "unit"), [(" ", "words"), ("\n", "lines")])
 def test_a_row_that_never_ends(tmp_path, monkeypatch, gap, unit):
-    monkeypatch.setattr("adm_lib.formats.source.MAX_LABELS", 100)
+    monkeypatch.setattr("adm_lib.core.limits.FILE_LABELS", 100)
     with pytest.raises(FileFormatError, match=f"limit of 100 {unit}"):
         read(tmp_path, GATE + "T: * :\n" + f"0{gap}" * 101)
 

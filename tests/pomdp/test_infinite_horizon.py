@@ -8,6 +8,7 @@ from scipy.optimize import linprog
 
 import adm_lib as adm
 from adm_lib import textbook
+from adm_lib.core import limits
 from adm_lib.core.machines import machines_for
 from adm_lib.pomdp import infinite_horizon as endless
 from adm_lib.pomdp.interpolation import fit_weights
@@ -82,7 +83,7 @@ def test_bad_tolerance(tolerance):
 
 
 def test_an_unproved_response_warns_and_keeps_a_valid_bound(monkeypatch):
-    monkeypatch.setattr(endless, "MAX_BELIEFS", 1)
+    monkeypatch.setattr(limits, "POMDP_BELIEFS", 1)
     with pytest.warns(RuntimeWarning, match="proved only to within"):
         response = adm.best_response(HIKER.pooled(), [None], 0, math.inf)
     assert response.value < 54.590572 < response.upper_bound

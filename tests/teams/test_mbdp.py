@@ -8,6 +8,7 @@ from samples import random_models
 
 import adm_lib as adm
 from adm_lib import textbook
+from adm_lib.core import limits
 from adm_lib.core.beliefs import guide_values, sample_beliefs
 from adm_lib.core.policies import levels
 from adm_lib.teams.mbdp import _alpha_vector, _build, keep_in_turn
@@ -52,7 +53,7 @@ def test_the_textbooks_rule_never_does_better(model):
 @pytest.mark.parametrize("listed", [0, 100_000])
 @pytest.mark.parametrize("beliefs", ["random", "guided"])
 def test_a_forbidden_action_spoils_nothing(beliefs, listed, monkeypatch):
-    monkeypatch.setattr(MBDP, "MAX_LISTED", listed)
+    monkeypatch.setattr(limits, "LISTED_CANDIDATES", listed)
     mild, huge = (with_forbidden_actions(HIKER, penalty) for penalty in (1e4, 1e14))
     for seed in range(3):
         found, expected = (adm.mbdp(m, 10, rng=seed, beliefs=beliefs) for m in (huge, mild))
@@ -66,7 +67,7 @@ def test_a_forbidden_action_spoils_nothing(beliefs, listed, monkeypatch):
 @pytest.mark.parametrize("listed", [0, 100_000])
 @pytest.mark.parametrize("model", random_models(team=True, seeds=3))
 def test_the_value_is_that_of_the_plans(model, listed, monkeypatch):
-    monkeypatch.setattr(MBDP, "MAX_LISTED", listed)
+    monkeypatch.setattr(limits, "LISTED_CANDIDATES", listed)
     found = adm.mbdp(model, 4, rng=0, beliefs="guided")
     assert found.value == pytest.approx(textbook.plan_utility(model, found.policies)[0])
     assert found.value <= found.upper_bound and not found.optimal
@@ -84,7 +85,7 @@ def test_taking_turns_usually_matches_listing_and_never_repeats_a_plan(monkeypat
         U = rng.normal(size=(*[3] * model.n_agents, model.n_states))
         runs, values = np.array([[model.start]] * 2), []
         for listed in (100_000, 0):
-            monkeypatch.setattr(MBDP, "MAX_LISTED", listed)
+            monkeypatch.setattr(limits, "LISTED_CANDIDATES", listed)
             kept = keep_in_turn(model, runs, 0, U)
             assert all(len(own) == 2 for own in kept)
             values.append(_alpha_vector(model, next(zip(*kept)), U) @ model.start)

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.beliefs import guide_values, sample_beliefs
 from ...core.model import POMG
 from ...core.stopping import Deadline
-from .graphs import Graph, Parent, Passes, Stage, at_belief
+from .graphs import Graph, Parent, Passes, VisitedLayer, at_belief
 
 SHORT = 40  # steps in the mission that seeds a long one
 
@@ -18,7 +18,7 @@ class Climber(Passes):
     def __init__(self, model: POMG, horizon: int, rng: np.random.Generator, deadline: Deadline):
         super().__init__(model, horizon, rng, deadline)
         self.guide = guide_values(model, horizon, deadline.check)
-        self.runs: list[list[Stage]] = []
+        self.runs: list[list[VisitedLayer]] = []
         self.blank = np.zeros((self.agents, 1, self.columns), np.int64)
 
     def fresh(self) -> Graph:
@@ -66,13 +66,13 @@ class Climber(Passes):
             others = [self.scout(), self.scout()]
         return self.backward([stages, *others], width, price)
 
-    def shifted(self, stages: Sequence[Stage]) -> Parent:
+    def shifted(self, stages: Sequence[VisitedLayer]) -> Parent:
         """The same policy, earlier or later: what works at one time often works at another."""
         shift = int(self.horizon ** self.rng.random() * self.rng.choice([-1, 1]))
         times = range(shift, shift + self.horizon)
         return [stages[t] if 0 <= t < self.horizon else None for t in times]
 
-    def stretched(self, stages: list[Stage]) -> list[Stage]:
+    def stretched(self, stages: list[VisitedLayer]) -> list[VisitedLayer]:
         """A shorter policy, with a stretch of its middle repeated to fill the horizon."""
         first, period = len(stages) // 4, int(self.rng.integers(len(stages) // 4, len(stages) // 2))
         middle = [stages[first + t % period] for t in range(self.horizon - len(stages))]
@@ -87,14 +87,14 @@ class Climber(Passes):
             rules[t][:, node, 0] = self.rng.integers(self.model.action_counts)
         return rules
 
-    def scout(self) -> list[Stage]:
+    def scout(self) -> list[VisitedLayer]:
         """One belief for each step, pieced together from the openings of sampled runs."""
         self.deadline.check()
         guide = self.guide if self.rng.random() < 0.8 else None
         beliefs = sample_beliefs(self.model, min(self.horizon, 30), self.rng, guide)
-        run = [Stage(self.blank, at_belief(belief, self.agents)) for belief in beliefs]
+        run = [VisitedLayer(self.blank, at_belief(belief, self.agents)) for belief in beliefs]
         self.runs = [*self.runs[-15:], run]
-        stages: list[Stage] = []
+        stages: list[VisitedLayer] = []
         while len(stages) < self.horizon:
             stages += run[: self.rng.integers(len(run)) + 2]
             run = self.runs[self.rng.integers(len(self.runs))]

@@ -7,14 +7,11 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist, squareform
 
+from ...core import limits
 from ...core.validation import Floats, Ints
 from .graphs import Graph
 from .layer.steps import Values, edge_flows
-from .loops import MAX_NODES, Loop, Looper
-
-# These keep the controllers small enough to store, and to evaluate afresh.
-MAX_ETA = 2_000_000
-MAX_LINKS = 6_000_000
+from .loops import Loop, Looper
 
 
 def looped(looper: Looper, graph: Graph) -> Loop:
@@ -28,7 +25,7 @@ def looped(looper: Looper, graph: Graph) -> Loop:
     links = fan * np.cumsum([len(now.state) for _, now in stages])
     choices = max(map(math.prod, zip(model.action_counts, model.observation_counts)))
     eta = choices * np.cumsum([count[0] for count in counts]) ** 2
-    fitting = np.count_nonzero((links <= MAX_LINKS) & (eta <= MAX_ETA))
+    fitting = np.count_nonzero((links <= limits.FOLDED_LINKS) & (eta <= limits.FOLDED_NUMBERS))
     longest = max(1, min(int(fitting), len(stages) * 7 // 8))  # the last steps are not typical
 
     # Guess the loss at each possible seam, which is paid every time round the loop.
@@ -49,7 +46,7 @@ def looped(looper: Looper, graph: Graph) -> Loop:
 
 def folded(looper: Looper, graph: Graph, sizes: Iterable[float]) -> Iterator[Loop]:
     """Merge nodes that behave alike, from any layers. Sizes go from 0 (small) to 1 (largest)."""
-    passes, width = looper.passes, min(looper.passes.max_width, MAX_NODES)
+    passes, width = looper.passes, min(looper.passes.max_width, limits.FOLDED_NODES)
     stages = passes.forward(graph.rules, clones=width, width=min(width, 24))
     flows, folders, check = [], [], passes.deadline.check
     for stage in stages:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ...core import limits
 from ...core.model import POMG
 from ...core.policies import Plan
 from ...core.scales import ordinary_range
@@ -19,9 +20,7 @@ from ...core.validation import Floats
 from .layer.moves import Pool, revise
 from .layer.steps import Dynamics, Occupancy, Values, advance, back_up, edge_flows, split
 
-MAX_WIDTH, MAX_JOINT_NODES = 64, 4096
-FIRST_WORK, MAX_WORK = 1e7, 5e9  # multiplications to revise one layer
-MAX_STORED = 20_000_000  # (joint node, state) pairs in the layers of one pass
+FIRST_WORK = 1e7  # multiplications to revise one layer
 JOINT_MOVES = 4  # tried each time that a layer is revised
 ROOM = 16_000_000  # payoffs remembered while one layer is revised
 
@@ -64,14 +63,14 @@ class Graph:
         return tuple(plans[0] for plans in below)
 
 
-class Stage(NamedTuple):
+class VisitedLayer(NamedTuple):
     """One layer of a policy, with the occupancy that it meets."""
 
     rule: np.ndarray
     now: Occupancy
 
 
-Parent = Sequence[Stage | None]  # None where it has no part in the mission
+Parent = Sequence[VisitedLayer | None]  # None where it has no part in the mission
 
 
 def reward_unit(model: POMG) -> float:
@@ -124,24 +123,24 @@ class Passes:
         model = self.model
         # Revising a layer weighs every joint node against every joint child.
         outcomes = len(self.dynamics.sense_joint) / model.n_joint_actions
-        pairs = min(self.work, MAX_WORK) / outcomes / sum(model.action_counts)
+        pairs = min(self.work, limits.LAYER_WORK) / outcomes / sum(model.action_counts)
         joint_nodes = min(
             max(math.sqrt(pairs), min(2**self.agents, 64)),
-            MAX_STORED / max(self.horizon, 8) / model.n_states,
+            limits.GRAPH_CELLS / max(self.horizon, 8) / model.n_states,
             len(self.room) / model.n_joint_observations,
-            MAX_JOINT_NODES,
+            limits.LAYER_JOINT_NODES,
         )
-        return max(1, min(int(joint_nodes ** (1 / self.agents) + 1e-9), MAX_WIDTH))
+        return max(1, min(int(joint_nodes ** (1 / self.agents) + 1e-9), limits.LAYER_NODES))
 
     def forward(
         self, rules: Sequence[np.ndarray], clones: int = 0, width: int = 0, floor: float = 1e-6
-    ) -> list[Stage]:
+    ) -> list[VisitedLayer]:
         """Follow a policy from the start, dropping the nodes that it never reaches.
 
         In each layer, up to ``clones`` edges get their own copy of a child that they shared.
         """
         rule, now = rules[0][:, :1].copy(), at_belief(self.model.start, self.agents)
-        stages = [Stage(rule, now)]
+        stages = [VisitedLayer(rule, now)]
         for later in rules[1:]:
             self.deadline.check()
             flow = edge_flows(self.dynamics, rule, now)
@@ -149,7 +148,7 @@ class Passes:
             layer, count = split(rule, flow, later, clones, width)
             now = advance(self.dynamics, rule, now, count, floor)
             rule = layer[:, : count.max()].copy()
-            stages.append(Stage(rule, now))
+            stages.append(VisitedLayer(rule, now))
         return stages
 
     def backward(self, parents: Sequence[Parent], width: int, price: float) -> Graph:
@@ -179,7 +178,7 @@ class Passes:
         return Graph([np.ascontiguousarray(rule) for rule in rules[::-1]], float(values.max()))
 
     def revise(
-        self, stage: Stage, below: np.ndarray, later: Values, pool: Pool, *settings: Any
+        self, stage: VisitedLayer, below: np.ndarray, later: Values, pool: Pool, *settings: Any
     ) -> np.ndarray:
         """Call the kernel, which has no clock, with as much work as fits in the time left."""
         self.deadline.check()

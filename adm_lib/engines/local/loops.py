@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, bicgstab
 
+from ...core import limits
 from ...core.graphs import smallest_graph
 from ...core.model import POMG
 from ...core.policies import Controller, Layer
 from ...core.validation import Floats, Ints
-from .graphs import Passes, Stage, at_belief
+from .graphs import Passes, VisitedLayer, at_belief
 from .layer.moves import Pool
 from .layer.steps import Occupancy, Values, advance, back_up, edge_flows
 
-MAX_NODES = 32  # in a loop of one layer, where any node may meet any other
 NODE_PRICE = 1e-6  # what a node must add to be worth keeping, on the scale of `Dynamics.reward`
 
 
@@ -112,7 +112,7 @@ class Looper:
         price = 10 ** self.rng.uniform(-9, -4) * now.mass.sum()
         seed = int(self.rng.integers(2**31))
         slots = self.passes.revise(
-            Stage(rule, now), same, later, pool, rule.shape[1], price, 8, seed
+            VisitedLayer(rule, now), same, later, pool, rule.shape[1], price, 8, seed
         )
         changed = np.zeros(slots.shape, bool)
         changed[self.agents, now.nodes] = True
@@ -124,7 +124,7 @@ class Looper:
     ) -> tuple[Loop, Values, list[Occupancy]]:
         """Grow a loop of one layer, by giving a few busy edges their own copy of a node."""
         rule, count = loop.rules[0].copy(), loop.counts[0]
-        room = min(self.passes.max_width, MAX_NODES) - count.max()
+        room = min(self.passes.max_width, limits.FOLDED_NODES) - count.max()
         if (clones := min(self.rng.integers(4), room)) <= 0:
             return loop, later, visits
         flow = edge_flows(self.dynamics, rule, visits[0]) * self.rng.random(rule.shape) ** 3

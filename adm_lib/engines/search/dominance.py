@@ -7,11 +7,11 @@ for its rival then changes nothing that anyone sees or that happens later, and l
 from ..compiled import inner
 from .beliefs import support
 from .memory import Memory
-from .stage import Stage
+from .stage import StageGame
 
 
 @inner
-def rule_out(memory: Memory, stage: Stage) -> None:
+def rule_out(memory: Memory, stage: StageGame) -> None:
     """Mark each cluster's needless actions. Only an unmarked rival counts, so one always stays."""
     needless, owner, actions = stage.needless, stage.occupancy.agent, memory.team.actions
     for cluster in range(len(needless)):
@@ -23,7 +23,7 @@ def rule_out(memory: Memory, stage: Stage) -> None:
 
 
 @inner
-def _dominates(memory: Memory, stage: Stage, cluster: int, rival: int, action: int) -> bool:
+def _dominates(memory: Memory, stage: StageGame, cluster: int, rival: int, action: int) -> bool:
     occupancy, team, words = stage.occupancy, memory.team, memory.words
     agent, own, effects = occupancy.agent[cluster], team.own_action, team.effects
     shift, informed = rival - action, team.informed

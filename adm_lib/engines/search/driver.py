@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from ...core import limits
 from ...core.model import POMG, DecPOMDP, require_team
 from ...core.policies import Layer, Plan, from_layers
 from ...core.rounding import Rounding
@@ -18,8 +19,6 @@ from .start import Ideas, Units, first_occupancy, prepare
 
 SLICE = 20_000_000  # units of work that take about 20 ms
 PAUSE = 1_000_000  # the work between returns to Python
-MEMORY_LIMIT = 1_500_000_000  # leaves room for Python itself where 2 GB is all there is
-MAX_BOUNDS = 55_000_000
 LEAST_STRIDE = 0.002  # in units of a typical reward
 
 TINY = DecPOMDP(np.ones((1, 1, 1)), np.ones((1, 1, 1)), [[0]], 1)  # solved to load kernels
@@ -59,11 +58,11 @@ class Search:
     ) -> None:
         self.model, self.horizon = require_team(model, "exact_search"), check_horizon(horizon)
         self._rounding = Rounding.of(self.model, self.horizon, merges=1)
-        self._units, memory = Units.of(self.model, self._rounding), memory or MEMORY_LIMIT
+        self._units, memory = Units.of(self.model, self._rounding), memory or limits.SEARCH_BYTES
         advice = "Use a shorter horizon, or solve() for good plans without a proof."
         bounds = self.horizon * model.n_states * (model.n_joint_actions + 2)
         what = f"Exact search over {self.horizon:,} steps"
-        check_size(bounds, what, advice, min(MAX_BOUNDS, memory / 16))
+        check_size(bounds, what, advice, min(limits.FIRST_BOUNDS, memory / 16))
         if model is not TINY:
             load_kernels()
         self._memory, informed = prepare(model, self.horizon, self._units, ideas or Ideas())

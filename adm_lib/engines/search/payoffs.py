@@ -5,7 +5,7 @@ import numpy as np
 from ...core.rounding import ROUNDOFF
 from ..compiled import inner
 from .memory import Memory
-from .stage import FORBIDDEN, Stage, rewind
+from .stage import FORBIDDEN, StageGame, rewind
 from .team import joint_action
 
 # Sharing out and walking add and subtract each cell's best payoff, which may dwarf those of the
@@ -14,7 +14,7 @@ NOISE = 32 * ROUNDOFF
 
 
 @inner
-def load(memory: Memory, stage: Stage, bar: float) -> None:
+def load(memory: Memory, stage: StageGame, bar: float) -> None:
     """Take the payoffs from the beliefs' present bounds, and get ready to walk."""
     occupancy, payoff, pins = stage.occupancy, stage.payoff, stage.pins
     members, belief, mass = occupancy.members, occupancy.belief, occupancy.mass
@@ -53,7 +53,7 @@ def load(memory: Memory, stage: Stage, bar: float) -> None:
 
 
 @inner
-def last_reward(memory: Memory, stage: Stage) -> float:
+def last_reward(memory: Memory, stage: StageGame) -> float:
     """What the stage's whole rule earns at the last step, added up afresh."""
     occupancy, rewards, total = stage.occupancy, memory.numbers, 0.0
     members, belief, mass, rule = occupancy.members, occupancy.belief, occupancy.mass, stage.rule
@@ -63,7 +63,7 @@ def last_reward(memory: Memory, stage: Stage) -> float:
 
 
 @inner
-def _share_out(memory: Memory, stage: Stage) -> float:
+def _share_out(memory: Memory, stage: StageGame) -> float:
     """Move payoff between cells until each cluster's cells agree on its best action.
 
     What one cell gains for an action, the cluster's other cells lose, so no rule's sum changes.
@@ -103,7 +103,7 @@ def _share_out(memory: Memory, stage: Stage) -> float:
 
 
 @inner
-def _greedy_value(memory: Memory, stage: Stage) -> float:
+def _greedy_value(memory: Memory, stage: StageGame) -> float:
     """The sum of the rule in which each cluster takes the action that looks best."""
     actions, worth, rule, payoff = memory.team.actions, stage.worth, stage.rule, stage.payoff
     members, owner = stage.occupancy.members, stage.occupancy.agent
@@ -122,7 +122,7 @@ def _greedy_value(memory: Memory, stage: Stage) -> float:
 
 
 @inner
-def _sort(memory: Memory, stage: Stage) -> None:
+def _sort(memory: Memory, stage: StageGame) -> None:
     """Decide first the clusters whose choice matters most."""
     worth, order, owner = stage.worth, stage.order, stage.occupancy.agent
     stakes = stage.cap  # free until the walk begins

@@ -16,7 +16,7 @@ FORBIDDEN = -1e200  # finite, so that differences are never NaN
 FORK, LEAF, PAUSE, END = range(4)
 
 
-class Stage(Struct):
+class StageGame(Struct):
     """A stage game, and where a depth-first walk through its partial rules has got to."""
 
     occupancy: Occupancy
@@ -42,8 +42,8 @@ class Stage(Struct):
 
 
 @inner
-def new_stage(memory: Memory, occupancy: Occupancy, pins: Ints) -> Stage:
-    stage, actions, members = Stage(), memory.team.actions, occupancy.members
+def new_stage(memory: Memory, occupancy: Occupancy, pins: Ints) -> StageGame:
+    stage, actions, members = StageGame(), memory.team.actions, occupancy.members
     (n_cells, agents), clusters, most = members.shape, len(pins), 0
     for agent in range(agents):
         most = max(most, actions[agent])
@@ -73,14 +73,14 @@ def new_stage(memory: Memory, occupancy: Occupancy, pins: Ints) -> Stage:
 
 
 @inner
-def rewind(stage: Stage) -> None:
+def rewind(stage: StageGame) -> None:
     for cluster in range(len(stage.rule)):
         stage.rule[cluster] = -1
     stage.depth, stage.arrived, stage.ceiling, stage.cap[0] = 0, True, -np.inf, np.inf
 
 
 @inner
-def walk(memory: Memory, stage: Stage, bar: float, stop_at_forks: bool, until: int) -> int:
+def walk(memory: Memory, stage: StageGame, bar: float, stop_at_forks: bool, until: int) -> int:
     """Go on to the next whole rule whose bound passes the bar, or the next choice between two."""
     options, order, rule = stage.options, stage.order, stage.rule
     bound, cap = stage.bound, stage.cap
@@ -117,7 +117,7 @@ def walk(memory: Memory, stage: Stage, bar: float, stop_at_forks: bool, until: i
 
 
 @inner
-def limit(stage: Stage, bound: float) -> None:
+def limit(stage: StageGame, bound: float) -> None:
     """Note the last word on a whole rule, or a bound on all that extend a partial one."""
     stage.cap[stage.depth] = min(stage.cap[stage.depth], bound)
     if stage.depth == len(stage.rule):
@@ -125,7 +125,7 @@ def limit(stage: Stage, bound: float) -> None:
 
 
 @inner
-def _list_options(memory: Memory, stage: Stage, bar: float) -> int:
+def _list_options(memory: Memory, stage: StageGame, bar: float) -> int:
     """Bound each action of the next cluster; return how many pass the bar."""
     depth, options, sums, rule = stage.depth, stage.options, stage.sums, stage.rule
     cluster, base, first = stage.order[depth], stage.row[depth], stage.first_responder
@@ -159,7 +159,7 @@ def _list_options(memory: Memory, stage: Stage, bar: float) -> int:
 
 
 @inner
-def _update_sums(memory: Memory, stage: Stage, cluster: int, base: int, row: int) -> None:
+def _update_sums(memory: Memory, stage: StageGame, cluster: int, base: int, row: int) -> None:
     """For each action of a cluster, redo the sums with its cells held to that action."""
     sums, payoff, rule, members = stage.sums, stage.payoff, stage.rule, stage.occupancy.members
     own, agent, cells = memory.team.own_action, stage.occupancy.agent[cluster], stage.cells

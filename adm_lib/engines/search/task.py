@@ -13,7 +13,7 @@ from .dominance import rule_out
 from .memory import Memory, margin, new_chances
 from .occupancy import Occupancy
 from .parts import Sum, find_slot, inherit, new_sum, next_part, restrict, split
-from .stage import Stage, limit, new_stage, rewind
+from .stage import StageGame, limit, new_stage, rewind
 from .structs import Ints, Struct
 from .team import joint_action
 
@@ -30,7 +30,7 @@ PATIENCE = 0.02
 class Task(Struct):
     """A subproblem, and how far the work on it has got."""
 
-    stage: Stage
+    stage: StageGame
     slot: int
     target: float
     deadline: float  # the work at which to give up

@@ -1,0 +1,70 @@
+"""Every limit of size. Unless it says otherwise, each counts numbers held in memory at once."""
+
+# Requests past these are refused.
+HORIZON = 100_000
+NUMBERS = 125_000_000  # one gigabyte of floats, wherever nothing below applies
+GALLERY_NUMBERS = 25_000_000
+HEXES = 20
+CONTROLLER_NUMBERS = 60_000_000
+LISTED_CONTROLLERS = 200_000
+BRANCHES = 20_000_000  # outcomes in one step of a policy
+STEP_NUMBERS = 80_000_000  # one step of a policy, or all that is kept from the steps so far
+CHAIN_CELLS = 1_000_000  # pairs of joint node and state, with no horizon
+BELIEF_NUMBERS = 40_000_000
+SHOWN_HISTORIES = 100_000
+PLAN_NUMBERS = 18_000_000  # for one agent; a plan takes 8, and one per observation
+RANDOM_PLAN_NUMBERS = 5_000_000
+PAYOFFS = 70_000_000
+EQUILIBRIA = 500_000
+SEQUENCES = 50_000
+SEQUENCE_CELLS = 5_000_000
+STATE_STEPS = 25_000_000  # states times the horizon, in `solve`
+FIRST_BOUNDS = 55_000_000  # states times joint actions times the horizon, in `exact_search`
+SEARCH_BYTES = 1_500_000_000  # leaves room for Python itself where 2 GB is all there is
+DENSE_UNKNOWNS = 2_500  # in the nonlinear program
+GRADIENT_NUMBERS = 20_000_000
+DENSE_NUMBERS = 50_000_000  # in the systems of small controllers
+DENSE_WORK = 2_000_000_000  # multiplications to set those systems up
+
+# Vertex enumeration is refused past these.
+MIXED_CELLS = 250_000
+MIXED_PLANS = 500
+CORNER_FLAGS = 6_000_000  # corners times constraints
+CORNER_PAIRS = 1_000_000
+FLAG_COMPARISONS = 5e10  # in one cut: about a second
+
+# Files are refused past these.
+FILE_AGENTS = 20
+FILE_LABELS = 1_000_000  # and so also the words in a line, and the lines in a statement
+FILE_CELLS = 10_000_000
+FILE_REWARD_TERMS = 500_000_000
+FILE_CONTROLLER_NUMBERS = 40_000_000
+LINE_CHARACTERS = 50_000_000
+POLICY_CHARACTERS = 150_000_000
+
+# Explorers draw no more than these.
+DRAWN_LEAVES = 32  # of a plan's tree; more do not fit on a screen
+DRAWN_PAIRS = 20_000  # of candidate plans
+DRAWN_STARTS = 4096
+DRAWN_VALUES = 5000  # one for each pair of candidates and each state
+PRUNED_VALUES = 2_000_000  # the same, where only the survivors are drawn
+
+# Solvers go no further than these, and return what they have.
+REFINEMENTS = 5000  # of a chain's values; a few are usual, but a discount just under 1 needs more
+POMDP_ROUNDS = 400
+POMDP_BELIEFS = 2_000
+POMDP_SUCCESSOR_NUMBERS = 10_000_000
+PIVOTS = 48  # to interpolate one belief
+POOLING_WORK = 3_000_000  # multiplications in one backup, beyond those of the model itself
+BLOCK_STATES = 32  # each needs an exact search of its own
+BLOCK_STEPS = 1000
+ORACLE_CELLS = 20_000  # in the small game of three or more agents
+DOMINATORS = 500  # plans tried as strict dominators; missing one costs only time
+LISTED_CANDIDATES = 100_000  # in MBDP; with more, the agents take turns to choose subplans
+LAYER_NODES = 64  # for one agent, in a policy graph
+LAYER_JOINT_NODES = 4096
+LAYER_WORK = 5e9  # multiplications to revise one layer
+GRAPH_CELLS = 20_000_000  # pairs of joint node and state, over all the layers
+FOLDED_NODES = 32  # in a controller of one layer, where any node may meet any other
+FOLDED_NUMBERS = 2_000_000  # these two keep controllers small enough to store and evaluate
+FOLDED_LINKS = 6_000_000
