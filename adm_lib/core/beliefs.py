@@ -1,4 +1,4 @@
-"""Beliefs that a team might hold, sampled so that a planner knows where to look."""
+"""A team's shared beliefs: what follows one, and samples that show a planner where to look."""
 
 from collections.abc import Callable
 
@@ -9,6 +9,11 @@ from .validation import Floats
 
 LOOKAHEAD = 30  # steps; enough to point the way, which is all that a guide is for
 TOLD = 0.3  # the share of guided steps at which the state is revealed
+
+
+def successors(model: POMG, belief: Floats, action: int) -> Floats:
+    """The chance of each ``[joint observation, next state]``. A row, normalised, is a belief."""
+    return model.sensor[action].T * (belief @ model.transition_by_action[action])
 
 
 def action_values(model: POMG, later: Floats) -> Floats:
@@ -43,8 +48,8 @@ def sample_beliefs(
         else:
             Q = b @ guide
             a = _draw(Q.max() == Q, rng)
-        reached = b @ model.transition_by_action[a]
-        reached = reached * model.sensor[a, :, _draw(reached @ model.sensor[a], rng)]
+        joint = successors(model, b, a)
+        reached = joint[_draw(joint.sum(axis=1), rng)]
         if guide is not None and rng.random() < TOLD:
             beliefs[t + 1, _draw(reached, rng)] = 1
         else:

@@ -6,64 +6,23 @@ agent's node and then the state of the world. Cells are listed only as they are 
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from . import limits
-from .machines import Branches, Histories, Machine, SparseRows, distinct
+from .machines import Histories, Machine
 from .model import POMG
+from .rows import Branches, Links, SparseRows, distinct
 from .validation import Floats, Ints, check_size
 
 BATCH = 1_000_000  # pairs of cell and joint action listed at a time
 
 
-def world(model: POMG) -> tuple[SparseRows, SparseRows]:
-    """The model's transitions, in rows ``s * A + a``, and observations, in rows ``a * S + s'``."""
-    if "_world" not in vars(model):
-        T = model.transitions
-        transitions = SparseRows(T.indptr.astype(np.int64), T.indices.astype(np.int64), T.data)
-        vars(model)["_world"] = transitions, SparseRows.of(model.sensor)
-    return vars(model)["_world"]
-
-
-class Links(NamedTuple):
-    """The entries of a sparse matrix of probabilities. Repeated entries add up."""
-
-    source: Ints
-    target: Ints
-    probability: Floats
-    shape: tuple[int, int]
-
-    def push(self, weights: Floats) -> Floats:
-        """The product ``weights @ matrix`` for one vector."""
-        flow = weights[self.source] * self.probability
-        return np.asarray(np.bincount(self.target, flow, self.shape[1]), dtype=float)
-
-    def then(self, later: "Links") -> "Links":
-        """The product with the links that follow these."""
-        order = later.source.argsort(kind="stable")
-        offsets = later.source[order].searchsorted(np.arange(later.shape[0] + 1))
-        rows = SparseRows(offsets, later.target[order], later.probability[order])
-        parent, target, probability = rows.branch(self.target)
-        shape = (self.shape[0], later.shape[1])
-        return Links(self.source[parent], target, self.probability[parent] * probability, shape)
-
-    def matrix(self) -> Any:
-        """The matrix, dense or sparse as multiplies faster."""
-        size = self.shape[0] * self.shape[1]
-        if size > max(20_000, 8 * len(self.source)):
-            return sparse.csr_array((self.probability, (self.source, self.target)), self.shape)
-        flat = self.source * self.shape[1] + self.target
-        return np.bincount(flat, self.probability, size).reshape(self.shape)
-
-
 def first_cells(model: POMG, machines: Sequence[Machine]) -> tuple[Ints, Floats]:
     """The cells that the chain can start in, and their probabilities."""
     cells, weights = np.zeros((0, 1), dtype=np.int64), np.ones(1)
-    for lottery in (*(machine.start for machine in machines), SparseRows.of(model.start)):
-        parent, outcome, probability = lottery.branch(np.zeros(len(weights), dtype=np.int64))
+    for row in (*(machine.start for machine in machines), SparseRows.of(model.start)):
+        parent, outcome, probability = row.branch(np.zeros(len(weights), dtype=np.int64))
         cells, weights = np.vstack([cells[:, parent], outcome]), weights[parent] * probability
     return cells, weights
 
@@ -130,11 +89,11 @@ class Step:
             _check_step(listed := listed + len(batch[0]), limit)
             yield batch
 
-    def _branch(self, lotteries: SparseRows, rows: Ints, width: int, held: int) -> Branches:
+    def _branch(self, table: SparseRows, rows: Ints, width: int, held: int) -> Branches:
         """A function's cells multiply at every step, so refuse before the memory is taken."""
         if self._growing:
-            _check_step(lotteries.outcomes(rows) * width + held, limits.NUMBERS)
-        return lotteries.branch(rows)
+            _check_step(table.outcomes(rows) * width + held, limits.NUMBERS)
+        return table.branch(rows)
 
     @cached_property
     def _moved(self) -> tuple[Links, Ints, Ints, Ints]:
@@ -142,7 +101,7 @@ class Step:
         cell, action, chance = self._only or map(np.concatenate, zip(*self._choices(limit)))
         situation = distinct([*self.cells[:-1, cell], action])[1]
         rows = self.cells[-1, cell] * self.model.n_joint_actions + action
-        parent, state, probability = self._branch(world(self.model)[0], rows, 8, 5 * len(rows))
+        parent, state, probability = self._branch(self.model.dynamics[0], rows, 8, 5 * len(rows))
         del rows
         probability *= chance[parent]
         del chance
@@ -158,7 +117,7 @@ class Step:
         model, (move, nodes, action, state) = self.model, self._moved
         width, held = 3 * model.n_agents + 1, 3 * len(move.source) + nodes.size + 2 * len(state)
         rows = action * model.n_states + state
-        source, observation, chance = self._branch(world(model)[1], rows, width + 9, held)
+        source, observation, chance = self._branch(model.dynamics[1], rows, width + 9, held)
         _check_step(len(source) * width)
         # Each agent's (node, action, observation) gives way in turn to its next node.
         table, links, size = [state[source]], [], len(state)

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .chain import world
 from .model import POMG
 from .validation import Floats, Ints
 
@@ -14,7 +13,7 @@ def effects(model: POMG, rewards: Floats | None = None) -> list[Ints]:
     In that state, and whatever the others do, such actions lead to the same states with the same
     chances, and everyone observes the same on arrival. If given, ``rewards[s, a]`` agree too.
     """
-    (T, O), S, A = world(model), model.n_states, model.n_joint_actions
+    (T, O), S, A = model.dynamics, model.n_states, model.n_joint_actions
     seen = equal_rows(O.indptr, O.indices, O.data)
     arrival = (np.arange(S * A) % A * S).repeat(np.diff(T.indptr)) + T.indices
     tables: list = [equal_rows(T.indptr, T.indices, T.data, seen[arrival])]

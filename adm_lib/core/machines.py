@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,55 +17,10 @@ from . import limits
 from .model import POMG, require_discount, require_model
 from .policies import Controller, History, Plan, check_plans, check_policy, levels
 from .purity import Watched
+from .rows import Branches, SparseRows, distinct
 from .validation import Floats, Ints, as_distributions, as_floats, check_horizon, check_size
 
 HISTORY_OVERHEAD = 50  # what asking about a history costs, besides one for each step
-
-
-class Branches(NamedTuple):
-    """The outcomes of a batch of lotteries, in order of ``parent``, the lottery's index."""
-
-    parent: Ints
-    outcome: Ints
-    probability: Floats
-
-
-class SparseRows(NamedTuple):
-    """Sparse rows of probabilities, laid out as in a CSR matrix but far cheaper to create."""
-
-    indptr: Ints
-    indices: Ints
-    data: Floats
-
-    @classmethod
-    def of(cls, dense: Floats) -> SparseRows:
-        """The distributions along an array's last axis."""
-        dense = dense.reshape(-1, dense.shape[-1])
-        rows, columns = np.divmod(np.flatnonzero(dense != 0), dense.shape[1])  # quickest by far
-        return cls(rows.searchsorted(np.arange(len(dense) + 1)), columns, dense[rows, columns])
-
-    @classmethod
-    def certain(cls, outcomes: Any) -> SparseRows:
-        """SparseRows with one outcome each."""
-        outcomes = np.ravel(outcomes)
-        return cls(np.arange(len(outcomes) + 1), outcomes, np.ones(len(outcomes)))
-
-    def outcomes(self, rows: Ints) -> int:
-        """How many outcomes the given rows have in all."""
-        return int((self.indptr[rows + 1] - self.indptr[rows]).sum())
-
-    def branch(self, rows: Ints) -> Branches:
-        """List the outcomes of the given rows."""
-        if len(self.data) + 1 == len(self.indptr):
-            return Branches(np.arange(len(rows)), self.indices[rows], self.data[rows])
-        ends = self.indptr[rows + 1]
-        counts = ends - self.indptr[rows]
-        totals = counts.cumsum()
-        advice = "Use a shorter horizon or smaller policies."
-        check_size(totals[-1], "One step of these policies", advice, limits.BRANCHES)
-        entries = np.arange(totals[-1]) + (ends - totals).repeat(counts)
-        parents = np.arange(len(rows)).repeat(counts)
-        return Branches(parents, self.indices[entries], self.data[entries])
 
 
 class Machine(Protocol):
@@ -170,31 +125,6 @@ class Histories:
                 f"per action; after the history {history} it returned {answer}"
             )
         return answer
-
-
-def distinct(columns: Sequence[Ints] | Ints) -> tuple[Ints, Ints]:
-    """For a table given by columns: a row of each distinct kind, and each row's kind."""
-    key, size = np.zeros(len(columns[0]), dtype=np.int64), 1
-    for column in columns:
-        low = column.min()
-        span = int(column.max() - low) + 1
-        if size * span > 2**62:
-            key, size = np.unique(key, return_inverse=True)[1], len(key)
-        if span > 1:
-            key *= span
-            key += column - low
-            size *= span
-    if size > 8 * len(key) + 1024:
-        order = key.argsort(kind="stable")  # as np.unique does, in half of its memory
-        key = key[order]
-        new = np.append(True, key[1:] != key[:-1])
-        key[order] = new.cumsum()
-        key -= 1
-        return order[new], key
-    example = np.full(size, -1)  # few possible keys: no need to sort
-    example[key] = np.arange(len(key))
-    seen = example >= 0
-    return example[seen], (seen.cumsum() - 1)[key]
 
 
 def machines_for(

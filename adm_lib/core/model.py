@@ -14,6 +14,7 @@ from scipy import sparse
 
 from .display import Displayed
 from .rounding import Rounding, reward_sizes, rewards_agree
+from .rows import SparseRows
 from .tabulation import tabulate
 from .validation import (
     Floats,
@@ -161,6 +162,13 @@ class POMG(Displayed):
             by_state = self.transitions.toarray().reshape(self.n_states, count, -1)
             return tuple(read_only(by_state.swapaxes(0, 1).copy()))
         return tuple(self.transitions[a::count] for a in range(count))
+
+    @cached_property
+    def dynamics(self) -> tuple[SparseRows, SparseRows]:
+        """Sparse transitions, in rows ``s * A + a``, and observations, in rows ``a * S + s'``."""
+        T = self.transitions
+        transitions = SparseRows(T.indptr.astype(np.int64), T.indices.astype(np.int64), T.data)
+        return transitions, SparseRows.of(self.sensor)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some of the constructor's arguments changed, such as ``discount``."""

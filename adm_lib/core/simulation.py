@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from . import limits
-from .chain import world
 from .display import Displayed
-from .machines import Branches, SparseRows, machines_for
+from .machines import machines_for
 from .model import POMG, DecPOMDP
 from .policies import Policy
 from .progress import progress
+from .rows import Branches, SparseRows
 from .validation import Floats, Ints, Seed, check_count, check_rng, check_size
 
 
@@ -87,7 +87,7 @@ def simulate(
         raise ValueError("controllers never stop, so simulate needs a number of steps")
     steps, runs, rng, k = int(horizon), check_count(runs, "runs"), check_rng(rng), model.n_agents
     check_size(runs * (steps + 1) * (4 * k + 1), "This simulation", "Use fewer runs or steps.")
-    T, O = world(model)
+    T, O = model.dynamics
     states = np.empty((steps + 1, runs), dtype=np.int64)
     nodes = np.empty((steps + 1, k, runs), dtype=np.int64)
     actions, observations = np.empty((2, steps, k, runs), dtype=np.int64)
@@ -114,17 +114,17 @@ def simulate(
     return Simulation(model, *(np.moveaxis(array, -1, 0) for array in arrays))
 
 
-def _sample(lotteries: SparseRows, rows: Ints, rng: np.random.Generator) -> Ints:
+def _sample(distributions: SparseRows, rows: Ints, rng: np.random.Generator) -> Ints:
     # Many runs share a row, and a row may be long, so each distinct row is listed once.
-    used, lottery = np.unique(rows, return_inverse=True)
-    return _pick(lotteries.branch(used), rng, lottery)
+    used, draw = np.unique(rows, return_inverse=True)
+    return _pick(distributions.branch(used), rng, draw)
 
 
-def _pick(options: Branches, rng: np.random.Generator, lottery: Ints | None = None) -> Ints:
-    """Draw an outcome of each lottery, or of each listed one."""
+def _pick(options: Branches, rng: np.random.Generator, draw: Ints | None = None) -> Ints:
+    """Draw an outcome of each draw, or of each listed one."""
     ends = np.bincount(options.parent).cumsum()
-    lottery = np.arange(len(ends)) if lottery is None else lottery
+    draw = np.arange(len(ends)) if draw is None else draw
     cumulative = options.probability.cumsum()
-    target = cumulative[ends[lottery] - 1] - rng.random(len(lottery))
+    target = cumulative[ends[draw] - 1] - rng.random(len(draw))
     starts = np.concatenate([[0], ends[:-1]])
-    return options.outcome[np.maximum(cumulative.searchsorted(target), starts[lottery])]
+    return options.outcome[np.maximum(cumulative.searchsorted(target), starts[draw])]

@@ -103,7 +103,19 @@ def find_equilibrium(
 def double_oracle_steps(
     model: POMG, horizon: int, start: Sequence[Plan] | None = None, rng: Seed = None
 ) -> Iterator[OracleStep]:
-    """Solve the small game, then add each agent's best response to it, until nobody is tempted."""
+    """Solve the small game, then add each agent's best response to it, until nobody is tempted.
+
+    These are the rounds of `find_equilibrium` for two agents. Each has the small ``game``, its
+    equilibrium's ``strategies`` and ``payoffs``, and the full game's ``responses`` and ``regret``.
+    ``tempted`` holds, by agent, the responses that gain.
+
+    Examples
+    --------
+    >>> import adm_lib as adm
+    >>> *_, last = double_oracle_steps(adm.problems.caregivers(), 3, rng=0)
+    >>> last.tempted
+    {}
+    """
     rng = check_rng(rng)
     game = small_game(model, check_start(model, horizon, start, rng, agents=2))
     mixes = [np.ones(1), np.ones(1)]

@@ -16,9 +16,9 @@ from scipy import sparse
 from ..core import limits
 from ..core.chain import Step
 from ..core.effects import effects
-from ..core.machines import Branches, SparseRows, distinct
 from ..core.model import POMG
 from ..core.policies import Layer, Plan, from_layers
+from ..core.rows import Branches, SparseRows, distinct
 from ..core.validation import Floats, Ints, check_size
 
 

@@ -13,10 +13,11 @@ from scipy import sparse
 from scipy.sparse.linalg import lgmres
 
 from ..core import limits
-from ..core.chain import Links, Step, check_endless, first_cells
-from ..core.machines import Machine, SparseRows, Table, distinct
+from ..core.chain import Step, check_endless, first_cells
+from ..core.machines import Machine, Table
 from ..core.model import POMG
 from ..core.progress import progress
+from ..core.rows import Links, SparseRows, distinct
 from ..core.validation import Floats, Ints, check_size
 
 

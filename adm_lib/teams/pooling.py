@@ -13,10 +13,11 @@ import numpy as np
 from scipy import sparse
 
 from ..core import limits
-from ..core.beliefs import action_values
-from ..core.model import POMG
+from ..core.beliefs import action_values, successors
+from ..core.model import POMG, require_team
 from ..core.rounding import belief_keys
 from ..core.validation import Floats, Ints
+from .bounds import check_mission
 from .verdict import raised
 
 PAUSE = 5_000_000  # multiplications between yields
@@ -51,8 +52,7 @@ class BeliefGraph:
     def expand(self, pair: int) -> None:
         """Add the beliefs that can follow a point and a joint action."""
         (states, weights), a = self.points[pair // self.A], pair % self.A
-        belief = np.bincount(states, weights, self.S)
-        joint = self.model.sensor[a].T * (belief @ self.model.transition_by_action[a])
+        joint = successors(self.model, np.bincount(states, weights, self.S), a)
         chances, targets = joint.sum(axis=1), []
         for row, chance in zip(joint[chances > 0], chances[chances > 0]):
             self.check()
@@ -93,7 +93,19 @@ class BeliefGraph:
 def pooled_steps(
     model: POMG, horizon: float, check: Callable[[], None] = lambda: None
 ) -> Iterator[float]:
-    """Yield the bound after every few milliseconds of work; it is infinite at first."""
+    """Yield upper bounds on a team's value that fall toward `centralized_value`.
+
+    One comes after every few milliseconds of work, and the first may be infinite. ``check`` is
+    called often, and may raise to stop the work.
+
+    Examples
+    --------
+    >>> import adm_lib as adm
+    >>> round(min(pooled_steps(adm.problems.lost_hiker(), 2)), 6)
+    8.8
+    """
+    model = require_team(model, "pooled_steps")
+    horizon = check_mission(model, horizon)
     bound, work = math.inf, 0
     graph = BeliefGraph(raised(model, horizon, merges=1), check)
     for found in _rounds(graph, horizon):
@@ -104,8 +116,8 @@ def pooled_steps(
 
 
 def _rounds(graph: BeliefGraph, horizon: float) -> Iterator[float | None]:
-    model, endless = graph.model, horizon == math.inf
-    steps = int(min(2 + 30 / (1 - model.discount), 2000) if endless else horizon)
+    model, infinite = graph.model, horizon == math.inf
+    steps = int(min(2 + 30 / (1 - model.discount), 2000) if infinite else horizon)
     while True:
         U, policy = np.zeros(len(graph.points)), deque[Ints](maxlen=FOLLOWED)
         for _ in range(steps):
@@ -113,7 +125,7 @@ def _rounds(graph: BeliefGraph, horizon: float) -> Iterator[float | None]:
             U, previous = Q.max(axis=1), U
             policy.appendleft(Q.argmax(axis=1))
             yield None
-        to_come = (U - previous).max() * model.discount / (1 - model.discount) if endless else 0
+        to_come = (U - previous).max() * model.discount / (1 - model.discount) if infinite else 0
         yield float(U[graph.S] + to_come)
         reveals = yield from graph.reveals(policy)
         worst = np.argsort(-reveals, kind="stable")[: 8 + len(graph.pairs) // 2]

@@ -8,11 +8,12 @@ from contextlib import suppress
 import numpy as np
 
 from ..core import limits
-from ..core.model import POMG
+from ..core.model import POMG, require_team
 from ..core.policies import Plan
 from ..core.rounding import discounted_steps
 from ..core.validation import TooLargeError
 from ..engines.search import SLICE, Search
+from .bounds import check_mission
 from .pooling import pooled_steps
 
 MEMORY = 800_000_000  # bytes for the exact search, which leaves `solve` under 2 GB in all
@@ -61,8 +62,17 @@ def block_steps(
     """Yield bounds from revealing the state every k steps, for ever larger k.
 
     In between, observations stay private. The first block is solved exactly from the start, and
-    no later one can earn more than it does from the most favourable state.
+    no later one can earn more than it does from the most favourable state. It yields nothing
+    for a model of over 32 states. ``check`` is as for `pooled_steps`.
+
+    Examples
+    --------
+    >>> import adm_lib as adm
+    >>> round(min(block_steps(adm.problems.lost_hiker(), 2)), 6)
+    18.0
     """
+    model = require_team(model, "block_steps")
+    horizon = check_mission(model, horizon)
     best_block: dict[int, float] = {}
     bound, k = math.inf, 1
     while model.n_states <= limits.BLOCK_STATES and k <= min(horizon / 2, limits.BLOCK_STEPS):

@@ -84,7 +84,15 @@ def solve_steps(
     restarts: int | None = None,
     executor: Executor | None = None,
 ) -> Iterator[Solution]:
-    """Yield what `solve` would return, each time that the policy or the bound improves."""
+    """Yield what `solve` would return, each time that the policy or the bound improves.
+
+    Examples
+    --------
+    >>> import adm_lib as adm
+    >>> *_, last = solve_steps(adm.problems.lost_hiker(), 4, rng=0)
+    >>> round(last.value, 6), last.optimal
+    (13.3216, True)
+    """
     job, shown = _Job(model, horizon, time_limit, rng, restarts, executor), None
     for best in job.steps():
         if best is not shown:

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.chain import world
 from ...core.effects import effects
 from ...core.model import POMG
 from ...core.rounding import SAME_BITS, Rounding
@@ -60,7 +59,7 @@ def prepare(model: POMG, horizon: int, units: Units, ideas: Ideas) -> tuple[Memo
     S, A, agents = model.n_states, model.n_joint_actions, model.n_agents
     informed = np.empty((horizon, S, A))
     informed[0] = units.rewards
-    moves, sensor = world(model)
+    moves, sensor = model.dynamics
     lists = (model.action_counts, moves.indptr, moves.indices, sensor.indptr, sensor.indices)
     digits = (model.action_counts, model.observation_counts)
     kinds = np.tile(np.arange(max(model.action_counts)), (agents, S, 1))

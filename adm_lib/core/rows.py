@@ -1,0 +1,114 @@
+"""The one sparse layout: rows of probabilities, and the outcomes that they branch into."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from . import limits
+from .validation import Floats, Ints, check_size
+
+
+class Branches(NamedTuple):
+    """The outcomes of a batch of distributions, in order of ``parent``, their index."""
+
+    parent: Ints
+    outcome: Ints
+    probability: Floats
+
+
+class SparseRows(NamedTuple):
+    """Sparse rows of probabilities, laid out as in a CSR matrix but far cheaper to create."""
+
+    indptr: Ints
+    indices: Ints
+    data: Floats
+
+    @classmethod
+    def of(cls, dense: Floats) -> SparseRows:
+        """The distributions along an array's last axis."""
+        dense = dense.reshape(-1, dense.shape[-1])
+        rows, columns = np.divmod(np.flatnonzero(dense != 0), dense.shape[1])  # quickest by far
+        return cls(rows.searchsorted(np.arange(len(dense) + 1)), columns, dense[rows, columns])
+
+    @classmethod
+    def certain(cls, outcomes: Any) -> SparseRows:
+        """Distributions with one outcome each."""
+        outcomes = np.ravel(outcomes)
+        return cls(np.arange(len(outcomes) + 1), outcomes, np.ones(len(outcomes)))
+
+    def outcomes(self, rows: Ints) -> int:
+        """How many outcomes the given rows have in all."""
+        return int((self.indptr[rows + 1] - self.indptr[rows]).sum())
+
+    def branch(self, rows: Ints) -> Branches:
+        """List the outcomes of the given rows."""
+        if len(self.data) + 1 == len(self.indptr):
+            return Branches(np.arange(len(rows)), self.indices[rows], self.data[rows])
+        ends = self.indptr[rows + 1]
+        counts = ends - self.indptr[rows]
+        totals = counts.cumsum()
+        advice = "Use a shorter horizon or smaller policies."
+        check_size(totals[-1], "One step of these policies", advice, limits.BRANCHES)
+        entries = np.arange(totals[-1]) + (ends - totals).repeat(counts)
+        parents = np.arange(len(rows)).repeat(counts)
+        return Branches(parents, self.indices[entries], self.data[entries])
+
+
+class Links(NamedTuple):
+    """The entries of a sparse matrix of probabilities. Repeated entries add up."""
+
+    source: Ints
+    target: Ints
+    probability: Floats
+    shape: tuple[int, int]
+
+    def push(self, weights: Floats) -> Floats:
+        """The product ``weights @ matrix`` for one vector."""
+        flow = weights[self.source] * self.probability
+        return np.asarray(np.bincount(self.target, flow, self.shape[1]), dtype=float)
+
+    def then(self, later: Links) -> Links:
+        """The product with the links that follow these."""
+        order = later.source.argsort(kind="stable")
+        offsets = later.source[order].searchsorted(np.arange(later.shape[0] + 1))
+        rows = SparseRows(offsets, later.target[order], later.probability[order])
+        parent, target, probability = rows.branch(self.target)
+        shape = (self.shape[0], later.shape[1])
+        return Links(self.source[parent], target, self.probability[parent] * probability, shape)
+
+    def matrix(self) -> Any:
+        """The matrix, dense or sparse as multiplies faster."""
+        size = self.shape[0] * self.shape[1]
+        if size > max(20_000, 8 * len(self.source)):
+            return sparse.csr_array((self.probability, (self.source, self.target)), self.shape)
+        flat = self.source * self.shape[1] + self.target
+        return np.bincount(flat, self.probability, size).reshape(self.shape)
+
+
+def distinct(columns: Sequence[Ints] | Ints) -> tuple[Ints, Ints]:
+    """For a table given by columns: a row of each distinct kind, and each row's kind."""
+    key, size = np.zeros(len(columns[0]), dtype=np.int64), 1
+    for column in columns:
+        low = column.min()
+        span = int(column.max() - low) + 1
+        if size * span > 2**62:
+            key, size = np.unique(key, return_inverse=True)[1], len(key)
+        if span > 1:
+            key *= span
+            key += column - low
+            size *= span
+    if size > 8 * len(key) + 1024:
+        order = key.argsort(kind="stable")  # as np.unique does, in half of its memory
+        key = key[order]
+        new = np.append(True, key[1:] != key[:-1])
+        key[order] = new.cumsum()
+        key -= 1
+        return order[new], key
+    example = np.full(size, -1)  # few possible keys: no need to sort
+    example[key] = np.arange(len(key))
+    seen = example >= 0
+    return example[seen], (seen.cumsum() - 1)[key]
