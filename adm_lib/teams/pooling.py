@@ -52,7 +52,7 @@ class BeliefGraph:
     def expand(self, pair: int) -> None:
         """Add the beliefs that can follow a point and a joint action."""
         (states, weights), a = self.points[pair // self.A], pair % self.A
-        joint = successors(self.model, np.bincount(states, weights, self.S), a)
+        joint = successors(self.model, np.bincount(states, weights, self.S).astype(float), a)
         chances, targets = joint.sum(axis=1), []
         for row, chance in zip(joint[chances > 0], chances[chances > 0]):
             self.check()
