@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lu_factor, lu_solve
 from scipy.sparse.csgraph import reverse_cuthill_mckee
-from scipy.sparse.linalg import LinearOperator, gcrotmk, splu
+from scipy.sparse.linalg import LinearOperator, bicgstab, gcrotmk, splu
 
 from . import limits
 from .validation import Floats, TooLargeError
@@ -57,6 +57,22 @@ def solve_chain(
         else:
             raise TooLargeError(f"a discount of {discount} is too near 1 for this chain's values")
     return U
+
+
+def iterate(step: Callable[[Floats], Floats], R: Floats, guess: Floats, residual: float) -> Floats:
+    """Move ``guess`` toward the solution of ``U = R + step(U)``, where ``step`` takes flat vectors.
+
+    It aims for a residual of this Euclidean length, and may not arrive: callers bound the error.
+    """
+    system = LinearOperator((R.size,) * 2, lambda U: U - step(U), dtype=float)
+    U = guess.ravel()
+    for _ in range(3):  # the method can break down, and a fresh start cures that
+        with np.errstate(all="ignore"):
+            U, failed = bicgstab(system, R.ravel(), U, rtol=1e-15, atol=residual, maxiter=300)
+        U = U if np.isfinite(U).all() else guess.ravel()
+        if not failed:
+            break
+    return U.reshape(guess.shape)
 
 
 def chain_total(discount: float, P: Any, R: Floats, start: Floats, steps: int) -> float:

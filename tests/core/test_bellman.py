@@ -130,3 +130,10 @@ def test_evaluate_does_not_walk_a_long_corridor_a_step_at_a_time(monkeypatch):
     value = adm.evaluate(*lone_agent(T, np.eye(1, n, n - 1)[0], 0.999))
     assert value == pytest.approx(0.999 ** (n - 1) / (1 - 0.999), rel=1e-14)
     assert len(steps) < 50
+
+
+@pytest.mark.parametrize("kind", ["plain", "slow", "cycle"])
+def test_iterating_reaches_the_residual(kind):
+    P, R = small_chain(kind)
+    U = bellman.iterate(lambda U: 0.99 * P @ U, R.reshape(2, 4), np.zeros((2, 4)), 1e-9)
+    assert pytest.approx(rational_values(0.99, P, R).reshape(2, 4), abs=1e-7) == U
