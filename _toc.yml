@@ -36,6 +36,7 @@ parts:
       - file: docs/problems
       - file: docs/api
       - file: docs/textbook
+      - file: docs/proofs
       - file: docs/formats
       - file: docs/command_line
       - file: docs/benchmarks/index

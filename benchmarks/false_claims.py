@@ -1,4 +1,4 @@
-"""Look for a false optimum, bound or equilibrium. See docs/benchmarks/proofs.md.
+"""Look for a false optimum, bound or equilibrium. See docs/proofs.md.
 
 python benchmarks/false_claims.py --models 100000
 """

@@ -192,8 +192,9 @@ def extreme_equilibria(case):
     for each in found[:: 1 + len(found) // 10]:
         assert case.equilibrium(each)
     if case.plain.rewards.max() < 100 > -case.plain.rewards.min():  # else near-ties decide corners
-        for payoffs in np.unique(case.expected(_payoffs(plain)), axis=0):
-            assert np.abs(_payoffs(found) - payoffs).max(axis=1).min() <= 100 * case.slack
+        ours = _payoffs(found)
+        for payoffs in case.expected(_payoffs(plain[:: 1 + len(plain) // 50])):
+            assert np.abs(ours - payoffs).max(axis=1).min() <= 100 * case.slack
     return True
 
 

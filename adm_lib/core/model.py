@@ -145,6 +145,8 @@ class POMG(Displayed):
         """
         labels: Any = {"states": states, "actions": actions, "observations": observations}
         T, O, R = tabulate(transition, observation, reward, shared=not cls._agent_axes, **labels)
+        if isinstance(start, tuple):  # (1.0, 0) is the state (1, 0), though it prints otherwise
+            start = next((state for state in states if state == start), start)
         return cls(T, O, R, discount, start, symbols=symbols, **labels)
 
     @cached_property
@@ -390,9 +392,9 @@ def require_discount(model: POMG) -> None:
 
 def _is_label(start: Any, states: Labels) -> bool:
     """Whether ``start`` names one state, rightly or wrongly, rather than listing probabilities."""
-    if isinstance(start, tuple):
-        return str(start) in states
-    return isinstance(start, str) or not isinstance(start, Iterable)
+    if isinstance(start, list | np.ndarray):
+        return False
+    return isinstance(start, str) or not isinstance(start, Iterable) or str(start) in states
 
 
 def _agent_labels(labels: Any, counts: tuple[int, ...], what: str) -> tuple[Labels, ...]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .model import POMG
 
 ROUNDOFF = 2.0**-53  # the relative error of one operation
+UNDERFLOW = 1e-300  # near here, errors stop shrinking with the numbers
 SPARE_OPERATIONS = 32  # in each step, for products and for the rounding of the model's own numbers
 SAME_BITS = 42  # probabilities that agree in this many bits, about 13 digits, may be merged
 PROOF_DIGITS = 6  # where rounding leaves fewer digits than this, nothing is proved
@@ -30,7 +31,7 @@ class Rounding(NamedTuple):
     merging: float  # the same, but what all rewards have in common is immune to it
     offset: float  # what they have in common
     steps: float  # discounted
-    unit: float  # the smallest reward other than 0, or 1 if that is more
+    unit: float  # the least by which rewards differ from each other and from 0, or 1 if more
 
     @classmethod
     def of(cls, model: POMG, horizon: float, agent: int = 0, merges: int = 0) -> Rounding:
@@ -65,7 +66,7 @@ class Rounding(NamedTuple):
 
     def settles(self, value: Any, gap: Any, error: Any) -> Any:
         """Whether ``error`` explains a gap above ``value``, and is too small to hide anything."""
-        return (gap <= error) & (gap + error <= self.negligible(value))
+        return (gap <= error + UNDERFLOW) & (gap + error <= self.negligible(value))
 
 
 def discounted_steps(model: POMG, horizon: float) -> float:
@@ -78,8 +79,8 @@ def discounted_steps(model: POMG, horizon: float) -> float:
 def reward_sizes(rewards: Floats) -> tuple[float, float]:
     """The ``offset`` and the ``unit`` of one agent's rewards."""
     offset = min(max(0.0, float(rewards.min())), float(rewards.max()))
-    sizes = np.abs(rewards[rewards != 0])
-    return offset, max(1.0, float(sizes.min())) if len(sizes) else 1.0
+    gaps = np.diff(np.unique(np.append(rewards, 0)))
+    return offset, max(1.0, float(gaps.min())) if len(gaps) else 1.0
 
 
 def belief_keys(beliefs: Floats) -> Ints:

@@ -120,3 +120,31 @@ def test_the_chapters_algorithms_load_neither_plots_nor_a_compiler():
 
 def test_every_public_name_loads():
     assert all(getattr(adm, name) is not None for name in adm.__all__)
+
+
+@pytest.mark.parametrize(
+    ("states", "start", "chances"),
+    [
+        ([(0, 1), (1, 0)], (1, 0), [0, 1]),
+        ([(0, 1), (1, 0)], [1, 0], [1, 0]),
+        ([(0, 1), (1, 0)], (0.25, 0.75), [0.25, 0.75]),
+        ([(0, 1), (1, 0)], (np.int64(1), 0.0), [0, 1]),
+        ([5, 7], 7, [0, 1]),
+        ([1, 0], 0, [0, 1]),
+        ([False, True], True, [0, 1]),
+        ([frozenset("a"), frozenset("b")], frozenset("b"), [0, 1]),
+    ],
+)
+def test_any_state_can_be_named_as_the_start(states, start, chances):
+    model = adm.DecPOMDP.from_functions(
+        states=states,
+        actions=[["wait"]],
+        observations=[["nothing"]],
+        transition=lambda s, a: {s: 1},
+        observation=lambda a, s: {("nothing",): 1},
+        reward=lambda s, a: 0,
+        discount=1,
+        start=start,
+    )
+    assert model.start.tolist() == chances
+    assert model.replace(start=states[0]).start.tolist() == [1, 0]
