@@ -17,6 +17,8 @@ from .core.simulation import Simulation as Simulation
 from .core.simulation import simulate as simulate
 from .core.special_cases import subclasses as subclasses
 from .core.validation import TooLargeError as TooLargeError
+from .engines.search import Ideas as Ideas
+from .engines.search import Search as Search
 from .formats import load_policy as load_policy
 from .formats import read_model as read_model
 from .formats import save_policy as save_policy
@@ -24,6 +26,7 @@ from .formats import write_model as write_model
 from .formats import write_nfg as write_nfg
 from .games.behaviour import action_probabilities as action_probabilities
 from .games.controller_games import controller_equilibria as controller_equilibria
+from .games.double_oracle import double_oracle_steps as double_oracle_steps
 from .games.double_oracle import find_equilibrium as find_equilibrium
 from .games.dynamic_programming import dynamic_programming as dynamic_programming
 from .games.equilibria import extreme_equilibria as extreme_equilibria
@@ -46,4 +49,7 @@ from .teams.exhaustive import brute_force as brute_force
 from .teams.exhaustive import optimum_by_pruning as optimum_by_pruning
 from .teams.jesp import jesp as jesp
 from .teams.mbdp import mbdp as mbdp
+from .teams.pooling import pooled_steps as pooled_steps
+from .teams.proof import block_steps as block_steps
 from .teams.solve import solve as solve
+from .teams.solve import solve_steps as solve_steps

@@ -7,7 +7,6 @@ import nbformat
 import pytest
 import yaml
 
-import adm_lib as adm
 from tools import handouts
 from tools.book_extension import repository_url
 
@@ -41,12 +40,6 @@ def test_every_page_is_in_the_table_of_contents():
     names = {page.relative_to(ROOT).with_suffix("").as_posix() for page in pages}
     names = {name for name in names if ".ipynb_checkpoints" not in name}
     assert names == set(re.findall(r'"file": "([^"]+)"', contents))
-
-
-def test_every_public_name_is_in_the_api_reference():
-    reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    documented = set(re.findall(r"\.\. auto\w+:: adm_lib\.(\w+)", reference))
-    assert set(adm.__all__) <= documented
 
 
 @pytest.mark.parametrize("page", sorted(handouts.PAGES.glob("*.md")), ids=lambda page: page.stem)

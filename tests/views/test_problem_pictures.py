@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 import adm_lib as adm
-from adm_lib.views.problems import hex_map, picture
+from adm_lib.views import hex_map, picture
 
 
 @pytest.mark.parametrize("name", sorted(set(adm.problems.__all__) - {"random_model"}))
