@@ -19,6 +19,11 @@ def softened_then_true(rewards: Floats) -> list[Floats]:
     return [*(np.clip(rewards, -10 * limit, 10 * limit) for limit in limits), rewards]
 
 
+def ordinary(rewards: Floats) -> Floats:
+    """The rewards that are not huge."""
+    return rewards[softened_then_true(rewards)[0] == rewards]
+
+
 def ordinary_range(rewards: Floats) -> float:
-    """How far apart the rewards are, huge ones aside; or 1, if they are all the same."""
-    return float(np.ptp(softened_then_true(rewards)[0])) or 1.0
+    """How far apart those are; or 1, if they are all the same."""
+    return float(np.ptp(ordinary(rewards))) or 1.0

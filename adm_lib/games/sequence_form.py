@@ -10,7 +10,7 @@ from scipy import sparse
 from ..core.model import POMG, has_constant_sum, require_model
 from ..core.policies import Plan
 from ..core.results import Equilibrium
-from ..core.scales import softened_then_true
+from ..core.scales import ordinary, softened_then_true
 from ..core.validation import Floats, check_horizon, check_time_limit
 from ..pomdp.responses import certify
 from .double_oracle import find_equilibrium
@@ -62,8 +62,8 @@ def maximin(
 
 def _strategies(model: POMG, rewards: Floats, horizon: int, deadline: float) -> Iterator[list]:
     """Solve the program, first with any huge entries cut down, which are seldom played."""
-    ordinary = rewards[softened_then_true(rewards)[0] == rewards]
-    steps, blocks = zip(*sequence_form(model, rewards - np.median(ordinary), horizon))  # many zeros
+    shifted = rewards - np.median(ordinary(rewards))  # which leaves many zeros
+    steps, blocks = zip(*sequence_form(model, shifted, horizon))
     levels = [list(own) for own in zip(*steps)]
     useful = [np.concatenate([level.useful.ravel() for level in own]) for own in levels]
     U = sparse.csr_array(sparse.block_diag(blocks))[useful[0]][:, useful[1]]

@@ -22,7 +22,7 @@ from .finite_horizon import solve_pomdp
 from .infinite_horizon import infinite_horizon_steps
 from .problem import own_pomdp, stationary_pomdp
 
-ENDLESS_PRECISION = 1e-7
+PRECISION = 1e-7  # with no horizon
 PIVOTING = 1000  # mixed strategies come from linear algebra, which may lose three more digits
 
 
@@ -140,7 +140,7 @@ def controller_response(
     pomdp, value, bound = stationary_pomdp(model, machines, agent), -math.inf, math.inf
     rounding = Rounding.of(model, math.inf, agent)
     attempts = softened_then_true(pomdp.rewards)
-    goal = tolerance or ENDLESS_PRECISION * ordinary_range(model.rewards[model.channel(agent)])
+    goal = tolerance or PRECISION * ordinary_range(model.rewards[model.channel(agent)])
     while attempts:
         rewards = np.maximum(attempts.pop(0), pomdp.rewards)  # no lower, so the bound still holds
         # Each discounted step rounds values as large as the whole range's.
@@ -154,7 +154,7 @@ def controller_response(
             controller, (value, magnitude) = found, sums
         bound, error = min(bound, upper + slack), float(rounding.error(magnitude))
         # By default, rewards count for no more than the policy makes of them.
-        goal = tolerance or min(goal, 10 * ENDLESS_PRECISION * max(magnitude, 1))
+        goal = tolerance or min(goal, 10 * PRECISION * max(magnitude, 1))
         if bound - value <= 1.01 * max(goal, error):
             break
         if not attempts and max(goal, slack) < aim / 2:

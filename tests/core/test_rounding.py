@@ -38,7 +38,7 @@ def exact_table(model):
 def with_gambles(model, rng):
     """Some joint actions win a fortune in one state and lose it in the other."""
     stakes = rng.choice([0, 1e3, 1e9, 1e14, 1e20]) * rng.integers(2, size=model.action_counts)
-    stakes[0, 0] = min(stakes[0, 0], 1e14)  # or nothing small would be left to get wrong
+    stakes[0, 0] *= stakes[0, 0] <= 1e14  # or nothing small would be left to get wrong
     return model.replace(R=model.R + np.multiply.outer([1, -1], stakes))
 
 
