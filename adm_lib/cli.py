@@ -127,14 +127,14 @@ def evaluate(options: argparse.Namespace) -> Report:
 
 
 def _model(name: str) -> "adm.POMG":
-    if not os.path.exists(name):
-        gallery = [problem for problem in adm.problems.__all__ if problem != "random_model"]
-        if name.replace("-", "_") in gallery:
-            return getattr(adm.problems, name.replace("-", "_"))()
-        close = difflib.get_close_matches(name, gallery, n=1)
-        advice = f"did you mean {close[0]}?" if close else f"the gallery has {', '.join(gallery)}"
-        raise ValueError(f"there is no file or gallery problem called {name}; {advice}")
-    return adm.read_model(name)
+    if os.path.exists(name):
+        return adm.read_model(name)
+    gallery = [problem for problem in adm.problems.__all__ if problem != "random_model"]
+    if name.replace("-", "_") in gallery:
+        return getattr(adm.problems, name.replace("-", "_"))()
+    close = difflib.get_close_matches(name, gallery, n=1)
+    advice = f"did you mean {close[0]}?" if close else f"the gallery has {', '.join(gallery)}"
+    raise ValueError(f"there is no file or gallery problem called {name}; {advice}")
 
 
 def _discounted(model: "adm.POMG", discount: float | None, source: str) -> tuple["adm.POMG", str]:

@@ -65,7 +65,7 @@ def subclasses(model: POMG) -> Subclasses:
     (True, False)
     """
     require_model(model)
-    states, joint = _possible_sightings(model)
+    states, joint = _possible_observations(model)
     own = np.unravel_index(joint, model.observation_counts)
     return Subclasses(
         one_agent=model.n_agents == 1,
@@ -77,7 +77,7 @@ def subclasses(model: POMG) -> Subclasses:
     )
 
 
-def _possible_sightings(model: POMG) -> tuple[Ints, ...]:
+def _possible_observations(model: POMG) -> tuple[Ints, ...]:
     """The pairs (state reached, joint observation) that some joint action can bring about."""
     rows, next_states = model.transitions.nonzero()
     reached = np.zeros((model.n_joint_actions, model.n_states), dtype=bool)

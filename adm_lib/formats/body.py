@@ -1,7 +1,6 @@
 """The T, O and R statements of a ``.dpomdp`` file."""
 
 import contextlib
-import math
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
@@ -9,64 +8,10 @@ import numpy as np
 
 from ..core import limits
 from ..core.validation import Floats, Ints
-from .header import Axis
-from .source import (
-    Fault,
-    Statement,
-    is_number,
-    number,
-    probability,
-    quote,
-    suggest,
-    tokens,
-    typed_tokens,
-    unquoted,
-    whole_number,
-)
+from .axes import Axis, Field
+from .files import Fault, quote, suggest
+from .source import Statement, is_number, number, probability, tokens
 from .table import Table
-
-
-class Field:
-    """What stands between two colons: a state, an agent, a joint action or observation."""
-
-    def __init__(self, noun: str, axes: list[Axis], table: Table, first_axis: int) -> None:
-        self.noun, self.axes = noun, axes
-        self.size = math.prod(axis.size for axis in axes)
-        self.table_axes = range(first_axis, first_axis + len(axes))
-        self.all_wild = sum(1 << axis for axis in self.table_axes)
-        self._strides = [table.strides[axis] for axis in self.table_axes]
-        self.stride = self._strides[-1]
-        self.seen: dict[str, tuple[int, int]] = {}
-
-    def select(self, text: str, line: int) -> tuple[int, int]:
-        """The wild axes and the cell offset that `text` stands for."""
-        self.seen[text] = selection = self._parse(typed_tokens(text), line)
-        return selection
-
-    def name(self, index: int) -> str:
-        indices = np.unravel_index(index, [axis.size for axis in self.axes])
-        return " ".join(axis.name(int(i)) for axis, i in zip(self.axes, indices, strict=True))
-
-    def _parse(self, words: list[str], line: int) -> tuple[int, int]:
-        if words and all(unquoted(word) == "*" for word in words):
-            return self.all_wild, 0
-        if len(words) == 1 < len(self.axes) and whole_number(words[0]) is not None:
-            return 0, self.stride * Axis(self.noun, self.size, None).index(words[0], line)
-        if len(words) != len(self.axes):
-            each = f" for each of the {len(self.axes)} agents" if len(self.axes) > 1 else ""
-            found = quote(" ".join(words)) if words else "nothing"
-            raise Fault(
-                line, f"the {self.noun} must be one name, index or *{each}, but found {found}"
-            )
-        wild = offset = 0
-        for word, axis, bit, stride in zip(
-            words, self.axes, self.table_axes, self._strides, strict=True
-        ):
-            if unquoted(word) == "*":
-                wild |= 1 << bit
-            else:
-                offset += stride * axis.index(word, line)
-        return wild, offset
 
 
 class Section:
@@ -84,7 +29,7 @@ class Section:
         self.fields: list[Field] = []
         for noun, axes in fields.items():
             first_axis = sum(len(field.axes) for field in self.fields)
-            self.fields.append(Field(noun, axes, self.table, first_axis))
+            self.fields.append(Field(noun, axes, first_axis, self.table.strides))
         self._agent = self.fields.pop()
         self.width = self._agent.size
         self._parse: Callable[[str, int], float] = number if keyword == "R" else probability
@@ -183,9 +128,9 @@ class Section:
         is_square = len(rest) == 2 and rest[0].size == column.size
         keywords = [] if self.keyword == "R" else ["uniform", "identity"][: 1 + is_square]
         if keyword in keywords and (len(words) > 1 or len(statement.data) > 1):
-            at = statement.data[0 if len(words) > 1 else 1][0]
-            raise Fault(at, f"{quote(statement.words()[1])} cannot follow '{words[0]}'")
-        if keyword in keywords and keyword == "uniform":
+            at, extra = statement.words()[1]
+            raise Fault(at, f"{quote(extra)} cannot follow '{words[0]}'")
+        if keyword == "uniform" and keywords:
             self.table.assign(whole_block, cell, 1 / column.size, line)
             return
         self.table.assign(whole_block, cell, 0.0, line)

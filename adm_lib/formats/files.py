@@ -1,17 +1,27 @@
-"""Text files, gzipped when their name ends in ``.gz``."""
+"""Text files, gzipped when their name ends in ``.gz``, and the faults found in them."""
 
+import difflib
 import gzip
 import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Generator, Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from ..core import limits
-from .source import Fault
 
 PathLike = str | os.PathLike[str]
+
+
+class FileFormatError(ValueError):
+    """A fault in a model or policy file. The message gives the file, line and cause."""
+
+
+class Fault(Exception):
+    """``Fault(line, cause)``, with line 0 if no one line is to blame. `reading` names the file."""
 
 
 def as_path(path: PathLike) -> Path:
@@ -25,22 +35,29 @@ def format_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_lines(path: Path) -> Generator[str, None, None]:
+@contextmanager
+def reading(path: Path) -> Iterator[Iterator[str]]:
     """The lines of a UTF-8 file. Other bytes, as in a Latin-1 comment, become U+FFFD."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    count = 0
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
-            while line := file.readline(limits.LINE_CHARACTERS):
-                count += 1
-                if len(line) == limits.LINE_CHARACTERS:
-                    raise Fault(
-                        count,
-                        f"the line is over the limit of {limits.LINE_CHARACTERS:,} characters",
-                    )
-                yield line
+            yield _lines(file)
+    except Fault as fault:
+        line, cause = fault.args
+        place = f"{path}, line {line}" if line else path
+        raise FileFormatError(f"{place}: {cause}") from None
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    number, most = 1, limits.LINE_CHARACTERS
+    try:
+        while line := file.readline(most):
+            if len(line) == most:
+                raise Fault(number, f"the line is over the limit of {most:,} characters")
+            yield line
+            number += 1
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise Fault(count + 1, f"cannot decompress the file: {error}") from None
+        raise Fault(number, f"cannot decompress the file: {error}") from None
 
 
 def write_atomically(path: Path, chunks: Iterable[str]) -> None:
@@ -61,3 +78,16 @@ def write_atomically(path: Path, chunks: Iterable[str]) -> None:
             draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def quote(text: str) -> str:
+    """`text` for a one-line message, however long or strange it is."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def suggest(word: str, known: Sequence[str]) -> str:
+    """The end of a message about an unknown word: the nearest known one, or the choices."""
+    by_lower_case = {name.lower(): name for name in known[:20_000]}
+    if close := difflib.get_close_matches(word[:100].lower(), by_lower_case, n=1):
+        return f"did you mean {quote(by_lower_case[close[0]])}?"
+    return "expected one of " + ", ".join(map(quote, known[:8])) + (", ..." if known[8:] else "")

@@ -3,8 +3,6 @@
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -12,19 +10,9 @@ from numpy.typing import NDArray
 
 from ..core import limits
 from ..core.validation import SUM_TOLERANCE, Floats, Ints
-from .source import (
-    Fault,
-    Statement,
-    is_number,
-    number,
-    probability,
-    quote,
-    suggest,
-    tokens,
-    typed_tokens,
-    unquoted,
-    whole_number,
-)
+from .axes import Axis, Spaces
+from .files import Fault, quote, suggest
+from .source import Statement, is_number, number, probability, typed_tokens, unquoted, whole_number
 
 SPACES = ("agents", "states", "actions", "observations")
 ENTRIES = (*SPACES, "discount", "values", "start")
@@ -32,55 +20,6 @@ KEYWORDS = (*ENTRIES, "start include", "start exclude", "T", "O", "R")
 
 _NAME = re.compile(r'[^\W\d][\w.+-]*|"(?!\*")[^"]+"')
 _DECLARED = re.compile(r'"[^"]+"|[^\s,]+')
-
-
-@dataclass(frozen=True)
-class Axis:
-    """The states, or one agent's actions or observations. `names` is None for a bare count."""
-
-    noun: str
-    size: int
-    names: list[str] | None
-    agent: int | None = None
-
-    @property
-    def owner(self) -> str:
-        """An ordinal, which is clear whether the reader counts agents from 0 or from 1."""
-        if self.agent is None:
-            return ""
-        return f" of the {self.agent + 1}{('st', 'nd', 'rd', 'th')[min(self.agent, 3)]} agent"
-
-    @cached_property
-    def _indices(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self.names or ())}
-
-    def find(self, word: str) -> int | None:
-        """The index that a name or number stands for, if any. A quoted number is a name."""
-        name = unquoted(word)
-        index = whole_number(word if self.names else name)
-        return self._indices.get(name, index if index is not None and index < self.size else None)
-
-    def index(self, word: str, line: int) -> int:
-        index, position = self.find(word), whole_number(word)
-        if index is None:
-            advice = f"indices run from 0 to {self.size - 1}"
-            if position is None and self.names:
-                advice = suggest(unquoted(word), self.names)
-            raise Fault(line, f"unknown {self.noun} {quote(unquoted(word))}{self.owner}; {advice}")
-        if position not in (None, index):
-            raise Fault(line, f"{word} could be a name or an index; put the {self.noun} in quotes")
-        return index
-
-    def name(self, index: int) -> str:
-        return self.names[index] if self.names else str(index)
-
-
-@dataclass(frozen=True)
-class Spaces:
-    agents: Axis
-    states: Axis
-    actions: list[Axis]
-    observations: list[Axis]
 
 
 class Header:
@@ -117,11 +56,11 @@ class Header:
         if missing := [f"'{entry}:'" for entry in SPACES if entry not in entries]:
             raise Fault(line, f"the header lacks {', '.join(missing)}, needed before any T, O or R")
         self._refuse_lost_colon()
-        agents = _axis("agent", entries["agents"])
+        agents = _axis("agent", entries["agents"].data)
         if agents.size > limits.FILE_AGENTS:
             cause = f"{agents.size:,} agents is over the limit, {limits.FILE_AGENTS}"
             raise Fault(entries["agents"].line, cause)
-        states = _axis("state", entries["states"])
+        states = _axis("state", entries["states"].data)
         actions = _axis_per_agent("action", entries["actions"], agents.size)
         observations = _axis_per_agent("observation", entries["observations"], agents.size)
         cells = math.prod(axis.size for axis in (states, *actions, *observations))
@@ -175,9 +114,9 @@ def divisors(totals: Floats) -> Floats:
     return np.where(abs(totals - 1) < 1e-13, 1.0, totals)
 
 
-def _axis(noun: str, statement: Statement, agent: int | None = None) -> Axis:
-    line, owner = statement.data[0][0], Axis(noun, 0, None, agent).owner
-    found = ((at, word[0]) for at, text in statement.data for word in _DECLARED.finditer(text))
+def _axis(noun: str, rows: list[tuple[int, str]], agent: int | None = None) -> Axis:
+    line, owner = rows[0][0], Axis(noun, 0, None, agent).owner
+    found = ((at, word[0]) for at, text in rows for word in _DECLARED.finditer(text))
     words = list(islice(found, limits.FILE_LABELS + 1))
     names = [unquoted(word) for _, word in words]
     count = whole_number(words[0][1]) if len(words) == 1 else None
@@ -215,19 +154,14 @@ def _axis_per_agent(noun: str, statement: Statement, n_agents: int) -> list[Axis
             f"'{noun}s:' needs one line for each agent, so {n_agents}, "
             f"but has {len(statement.data)}",
         )
-    return [
-        _axis(noun, statement._replace(data=[row]), agent)
-        for agent, row in enumerate(statement.data)
-    ]
+    return [_axis(noun, [row], agent) for agent, row in enumerate(statement.data)]
 
 
 def _only_word(statement: Statement) -> str:
-    first, *others = statement.words()
+    (_, first), *others = statement.words()
     if others:
-        raise Fault(
-            statement.data[-1][0],
-            f"'{statement.keyword}:' takes one value, but {quote(others[-1])} follows it",
-        )
+        line, last = others[-1]
+        raise Fault(line, f"'{statement.keyword}:' takes one value, but {quote(last)} follows it")
     return first
 
 
@@ -235,7 +169,8 @@ def _start(statement: Statement, states: Axis) -> Floats:
     line = statement.data[0][0]
     words = [word for _, text in statement.data for word in typed_tokens(text)]
     if statement.keyword == "start":
-        if not _is_one_state(words, states):
+        is_index = words[0] == "0" or (states.size > 1 and words[0].isdigit())
+        if len(words) > 1 or (is_number(words[0]) and not is_index):
             return _start_probabilities(statement, states)
         word, known = unquoted(words[0]), states.names or []
         # MADP tells its keyword from a state of that name by the line break before it.
@@ -253,17 +188,12 @@ def _start(statement: Statement, states: Axis) -> Floats:
     return chosen / chosen.sum()
 
 
-def _is_one_state(words: list[str], states: Axis) -> bool:
-    if len(words) > 1:
-        return False
-    return not is_number(words[0]) or words[0] == "0" or (states.size > 1 and words[0].isdigit())
-
-
 def _start_probabilities(statement: Statement, states: Axis) -> Floats:
-    line = statement.data[0][0]
-    if not is_number(first := statement.words()[0]) and first in (states.names or ()):
+    words = statement.words()
+    line, first = words[0]
+    if not is_number(first) and first in (states.names or ()):
         raise Fault(line, "to start in any of several states, write 'start include:'")
-    start = np.array([probability(word, at) for at, row in statement.data for word in tokens(row)])
+    start = np.array([probability(word, at) for at, word in words])
     if len(start) != states.size:
         raise Fault(
             line, f"'start:' needs {states.size} probabilities, one a state, but has {len(start)}"

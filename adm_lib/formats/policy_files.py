@@ -3,10 +3,8 @@
 import json
 import warnings
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,16 +13,10 @@ from ..core.machines import machines_for
 from ..core.model import POMG, require_model
 from ..core.policies import Policy
 from ..core.results import Equilibrium, Solution
-from .files import PathLike, as_path, read_lines, write_atomically
+from .files import Fault, PathLike, as_path, reading, write_atomically
 from .policy_nodes import Labels, as_fraction, decode, encode
-from .source import Fault, FileFormatError
 
 FORMAT, VERSION = "adm_lib policy", 1
-
-
-class SavedPolicy(NamedTuple):
-    policies: tuple[Policy, ...]
-    discount: float
 
 
 def save_policy(
@@ -89,38 +81,34 @@ def load_policy(model: POMG, path: PathLike) -> tuple[Policy, ...]:
     ...     adm.evaluate(tiger, load_policy(tiger, path))
     -2.0
     """
-    return read_policy(model, path).policies
+    return read_policy(model, path)[0]
 
 
-def read_policy(model: POMG, path: PathLike) -> SavedPolicy:
+def read_policy(model: POMG, path: PathLike) -> tuple[tuple[Policy, ...], float]:
     """As `load_policy`, together with the discount that the policies were saved with."""
     require_model(model)
     path = as_path(path)
-    try:
-        document = _document(path)
-        policies = _policies(model, document.get("agents"))
-        discount = as_fraction(document.get("discount", model.discount), "the discount")
-    except Fault as fault:
-        raise fault.in_file(path) from None
-    except ValueError as error:
-        raise FileFormatError(f"{path}: {error}") from None
+    with reading(path) as lines:
+        try:
+            document = _document(lines)
+            policies = _policies(model, document.get("agents"))
+            discount = as_fraction(document.get("discount", model.discount), "the discount")
+        except ValueError as error:
+            raise Fault(0, str(error)) from None
     if isinstance(saved := document.get("checksums"), dict):
         changed = [part for part, now in _checksums(model).items() if saved.get(part, now) != now]
         if changed:
             message = f"{path} was saved for a model with different {', '.join(changed)}"
             warnings.warn(message, stacklevel=3)
-    return SavedPolicy(policies, discount)
+    return policies, discount
 
 
-def _document(path: Path) -> dict[str, Any]:
-    text, size = [], 0
-    with closing(read_lines(path)) as lines:
-        for line in lines:
-            text.append(line)
-            if (size := size + len(line)) > limits.POLICY_CHARACTERS:
-                raise ValueError(
-                    f"the file is over the limit of {limits.POLICY_CHARACTERS:,} characters"
-                )
+def _document(lines: Iterable[str]) -> dict[str, Any]:
+    text, size, most = [], 0, limits.POLICY_CHARACTERS
+    for line in lines:
+        text.append(line)
+        if (size := size + len(line)) > most:
+            raise ValueError(f"the file is over the limit of {most:,} characters")
     try:
         document = json.loads("".join(text))
     except json.JSONDecodeError as error:

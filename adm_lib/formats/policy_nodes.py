@@ -8,7 +8,7 @@ import numpy as np
 from ..core import limits
 from ..core.policies import Controller, Plan, levels
 from ..core.validation import Floats, as_distributions, check_size
-from .source import quote, suggest
+from .files import quote, suggest
 
 
 class Labels(NamedTuple):
@@ -20,11 +20,10 @@ def encode(policy: Plan | Controller | Mapping[Any, float], labels: Labels) -> d
     members = list(policy) if isinstance(policy, Mapping) else [policy]
     plans = [member for member in members if isinstance(member, Plan)]
     index = {plan: n for n, plan in enumerate(p for level in levels(plans) for p in level)}
-    nodes = [
-        {"action": labels.actions[plan.action]}
-        | ({"next": _subplans(plan, labels, index)} if plan.subplans else {})
-        for plan in index
-    ]
+    nodes: list[dict[str, Any]] = [{"action": labels.actions[plan.action]} for plan in index]
+    for node, plan in zip(nodes, index):
+        if plan.subplans:
+            node["next"] = {o: index[sub] for o, sub in zip(labels.observations, plan.subplans)}
     entries = [
         {"plan": index[one]} if isinstance(one, Plan) else {"controller": _nodes(one, labels)}
         for one in members
@@ -36,21 +35,17 @@ def encode(policy: Plan | Controller | Mapping[Any, float], labels: Labels) -> d
     return {"policy": entry} | ({"plan_nodes": nodes} if nodes else {})
 
 
-def _subplans(plan: Plan, labels: Labels, index: dict[Plan, int]) -> dict[str, int]:
-    return {seen: index[subplan] for seen, subplan in zip(labels.observations, plan.subplans)}
-
-
 def _nodes(controller: Controller, labels: Labels) -> list[dict[str, Any]]:
     names = [str(node) for node in range(len(controller.psi))]
 
-    def lottery(chances: Floats, outcomes: Sequence[str]) -> dict[str, float]:
+    def distribution(chances: Floats, outcomes: Sequence[str]) -> dict[str, float]:
         return {outcomes[k]: float(chances[k]) for k in chances.nonzero()[0].tolist()}
 
     return [
         {
-            "action": lottery(psi, labels.actions),
+            "action": distribution(psi, labels.actions),
             "next": {
-                action: {seen: lottery(row, names) for seen, row in zip(labels.observations, rows)}
+                action: {o: distribution(row, names) for o, row in zip(labels.observations, rows)}
                 for action, rows in zip(labels.actions, eta)
             },
         }
@@ -69,8 +64,7 @@ def decode(data: dict[str, Any], labels: Labels) -> Plan | Controller | dict[Any
             for member, chance in zip(members, chances):
                 mixture[member] += chance
             return mixture
-        case entry:
-            return _member(entry, plans, labels)
+    return _member(data.get("policy"), plans, labels)
 
 
 def _member(entry: Any, plans: dict[int, Plan], labels: Labels) -> Plan | Controller:
@@ -112,15 +106,15 @@ def _controller(nodes: list[Any], labels: Labels) -> Controller:
         place = f"controller node {n}"
         _fill(psi[n], _field(node, "action", place), actions, "action", place)
         for a, after in enumerate(_each(_field(node, "next", place), labels.actions, place)):
-            for o, lottery in enumerate(_each(after, labels.observations, place)):
-                _fill(eta[n, a, o], lottery, successors, "node", place)
+            for o, chances in enumerate(_each(after, labels.observations, place)):
+                _fill(eta[n, a, o], chances, successors, "node", place)
     return Controller(psi, eta)
 
 
-def _fill(row: Floats, lottery: Any, outcomes: dict[str, int], noun: str, place: str) -> None:
-    if not isinstance(lottery, dict):
-        raise ValueError(f"{place} needs {{{noun}: probability}}, but has {quote(str(lottery))}")
-    for outcome, chance in lottery.items():
+def _fill(row: Floats, chances: Any, outcomes: dict[str, int], noun: str, place: str) -> None:
+    if not isinstance(chances, dict):
+        raise ValueError(f"{place} needs {{{noun}: probability}}, but has {quote(str(chances))}")
+    for outcome, chance in chances.items():
         row[_position(outcome, outcomes, noun, place)] = as_fraction(chance, place)
 
 

@@ -1,8 +1,6 @@
 """Reading a model from a ``.dpomdp``, ``.posg`` or ``.zsposg`` file."""
 
 from collections.abc import Callable, Iterable
-from contextlib import closing
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,11 +9,12 @@ from ..core import limits
 from ..core.model import POMG, DecPOMDP
 from ..core.progress import progress
 from ..core.validation import Floats, Ints
+from .axes import Spaces
 from .body import Section
-from .files import PathLike, as_path, format_suffix, read_lines
-from .header import Header, Spaces, divisors, is_off
-from .source import Fault, statements
-from .spelling import LabelNotes
+from .files import Fault, PathLike, as_path, format_suffix, reading
+from .header import Header, divisors, is_off
+from .source import statements
+from .spelling import Notes, noting_labels, restore_labels
 
 _CHUNK = 1 << 20
 
@@ -64,17 +63,14 @@ def read_model(path: PathLike) -> POMG:
     >>> folder.cleanup()
     """
     path = as_path(path)
-    try:
-        with closing(read_lines(path)) as lines, progress(lines, "Reading lines") as shown:
-            return _parse(shown, format_suffix(path))
-    except Fault as fault:
-        raise fault.in_file(path) from None
+    with reading(path) as lines, progress(lines, "Reading lines") as shown:
+        return _parse(shown, format_suffix(path))
 
 
 def _parse(lines: Iterable[str], suffix: str) -> POMG:
-    notes, header = LabelNotes(), Header()
+    notes, header = Notes(), Header()
     spaces, sections = None, dict[str, Section]()
-    for statement in statements(notes.collect(lines)):
+    for statement in statements(noting_labels(lines, notes)):
         if (keyword := statement.keyword.upper()) not in ("T", "O", "R"):
             header.add(statement)
             continue
@@ -102,13 +98,11 @@ def _parse(lines: Iterable[str], suffix: str) -> POMG:
     O = O.reshape(*action_counts, n_states, *(axis.size for axis in spaces.observations))
     R = rewards[by_state].T.reshape(-1, n_states, *action_counts)
     R = 0.0 - R if is_cost else R
-    labels: dict[str, Any] = notes.labels(spaces)
+    if suffix == ".zsposg":
+        R = np.stack([R[0], 0.0 - R[0]])
+    kind, R = (POMG, R) if suffix in (".posg", ".zsposg") else (DecPOMDP, R[0])
     try:
-        if suffix == ".posg":
-            return POMG(T, O, R, discount, start, **labels)
-        if suffix == ".zsposg":
-            return POMG(T, O, np.stack([R[0], 0.0 - R[0]]), discount, start, **labels)
-        return DecPOMDP(T, O, R[0], discount, start, **labels)
+        return kind(T, O, R, discount, start, **restore_labels(spaces, notes))
     except ValueError as error:
         raise Fault(0, str(error)) from None
 
@@ -178,8 +172,8 @@ def _expected_rewards(
     """Average r(s, a, s', o) over whichever of s' and o it depends on, where they can occur."""
     _, state, reached, observation = section.fields
     table, n_rows = section.table, transitions.shape[0]
-    uses_observation = table.depends_on(observation.table_axes)
-    if not uses_observation and not table.depends_on(reached.table_axes):
+    uses_observation = table.depends_on(observation.all_wild)
+    if not uses_observation and not table.depends_on(reached.all_wild):
         return _in_chunks(section.values, np.arange(n_rows) * state.stride, _CHUNK)
     n_terms = transitions.nnz * observation.size
     if uses_observation and n_terms > limits.FILE_REWARD_TERMS:
@@ -215,9 +209,5 @@ def _average_by_row(weights: sparse.csr_array, values: Floats) -> Floats:
     return means.clip(np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts))
 
 
-def _in_chunks(
-    function: Callable[[Ints], Floats],
-    items: Ints,
-    size: int,
-) -> Floats:
+def _in_chunks(function: Callable[[Ints], Floats], items: Ints, size: int) -> Floats:
     return np.concatenate([function(items[i : i + size]) for i in range(0, len(items) or 1, size)])

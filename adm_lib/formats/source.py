@@ -1,32 +1,15 @@
-"""A model file as a stream of statements, and the faults found in one."""
+"""A model file as a stream of statements, and the words and numbers in them."""
 
-import difflib
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..core import limits
+from .files import Fault, quote
 
 _TOKEN = re.compile(r'"[^"]+"|[^\s*]+|\*')
 _MARK = re.compile(r'"[^"]+"|[:#]')
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
-
-
-class FileFormatError(ValueError):
-    """A fault in a model or policy file. The message gives the file, line and cause."""
-
-
-class Fault(Exception):
-    """A cause and its line, or 0 if no one line is to blame. The reader adds the file's name."""
-
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(line, cause)
-        self.line, self.cause = line, cause
-
-    def in_file(self, path: Path) -> FileFormatError:
-        place = f"{path}, line {self.line}" if self.line else path
-        return FileFormatError(f"{place}: {self.cause}")
 
 
 class Statement(NamedTuple):
@@ -41,8 +24,9 @@ class Statement(NamedTuple):
     selectors: list[str]
     data: list[tuple[int, str]]
 
-    def words(self) -> list[str]:
-        return [word for _, text in self.data for word in tokens(text)]
+    def words(self) -> list[tuple[int, str]]:
+        """Each word of the data, after its line."""
+        return [(line, word) for line, text in self.data for word in tokens(text)]
 
     @property
     def is_one_line(self) -> bool:
@@ -51,7 +35,7 @@ class Statement(NamedTuple):
 
 def statements(lines: Iterable[str]) -> Iterator[Statement]:
     """Group lines into statements, dropping comments and blank lines."""
-    current = None
+    current, most = None, limits.FILE_LABELS
     for number, line in enumerate(lines, start=1):
         *fields, last = _fields(line)
         if fields:
@@ -62,15 +46,10 @@ def statements(lines: Iterable[str]) -> Iterator[Statement]:
             if current is None:
                 found = "this is not UTF-8 text" if "\0" in line else f"found {quote(last)}"
                 raise Fault(number, f"expected 'agents:' or a '#' comment, but {found}")
-            if (
-                len(last) > limits.FILE_LABELS
-                and len(last.split(maxsplit=limits.FILE_LABELS)) > limits.FILE_LABELS
-            ):
-                raise Fault(number, f"the line is over the limit of {limits.FILE_LABELS:,} words")
-            if len(current.data) == limits.FILE_LABELS:
-                raise Fault(
-                    current.line, f"this runs on past the limit of {limits.FILE_LABELS:,} lines"
-                )
+            if len(last) > most and len(last.split(maxsplit=most)) > most:
+                raise Fault(number, f"the line is over the limit of {most:,} words")
+            if len(current.data) == most:
+                raise Fault(current.line, f"this runs on past the limit of {most:,} lines")
             current.data.append((number, last))
     if current:
         yield current
@@ -132,16 +111,3 @@ def probability(word: str, line: int) -> float:
     if not 0 <= value <= 1 + 1e-5:
         raise Fault(line, f"a probability must be between 0 and 1, but found {word}")
     return value
-
-
-def quote(text: str) -> str:
-    """`text` for a one-line message, however long or strange it is."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def suggest(word: str, known: Sequence[str]) -> str:
-    """The end of a message about an unknown word: the nearest known one, or the choices."""
-    by_lower_case = {name.lower(): name for name in known[:20_000]}
-    if close := difflib.get_close_matches(word[:100].lower(), by_lower_case, n=1):
-        return f"did you mean {quote(by_lower_case[close[0]])}?"
-    return "expected one of " + ", ".join(map(quote, known[:8])) + (", ..." if known[8:] else "")

@@ -8,14 +8,17 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
-from ..core.model import POMG
-from .header import ENTRIES, Axis, Spaces
+from .axes import Axis, Spaces
+from .header import ENTRIES
 
 _PREFIX = "# label: "
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 _RESERVED = {*ENTRIES, "T", "O", "R", "uniform", "identity", "include", "exclude", "reset"}
+
+Notes = dict[tuple[str, int | None, str], str]  # (kind, agent, name in the file): label
 
 
 def spell(noun: str, labels: Sequence[str], agent: int | None = None) -> Axis:
@@ -38,57 +41,37 @@ def spell(noun: str, labels: Sequence[str], agent: int | None = None) -> Axis:
     return Axis(noun, len(labels), names, agent)
 
 
-def label_notes(
-    model: POMG, states: Axis, actions: list[Axis], observations: list[Axis]
-) -> Iterator[str]:
-    """A comment for each label that had to change, and for each action's symbol."""
-    axes = [states, *actions, *observations]
-    for axis, labels in zip(axes, [model.states, *model.actions, *model.observations]):
-        for index, label in enumerate(labels):
-            if label != axis.name(index):
-                yield f"{_PREFIX}{json.dumps([axis.noun, axis.agent, axis.name(index), label])}\n"
-    for axis, labels, symbols in zip(actions, model.actions, model.symbols):
-        for index, (label, symbol) in enumerate(zip(labels, symbols)):
-            if symbol != label:
-                yield f"{_PREFIX}{json.dumps(['symbol', axis.agent, axis.name(index), symbol])}\n"
+def comments(kind: str, axis: Axis, labels: Sequence[str], usual: Sequence[str]) -> Iterator[str]:
+    """A comment for each label that is not the `usual` one, which a reader would assume."""
+    for name, label, assumed in zip(axis.all_names(), labels, usual):
+        if label != assumed:
+            yield f"{_PREFIX}{json.dumps([kind, axis.agent, name, label])}\n"
 
 
-class LabelNotes:
-    """The label comments met while a file is read."""
+def noting_labels(lines: Iterable[str], notes: Notes) -> Iterator[str]:
+    """Pass the lines on, adding their label comments to `notes`."""
+    for line in lines:
+        if _PREFIX in line:
+            with suppress(ValueError, RecursionError):  # somebody's own comment
+                match json.JSONDecoder().raw_decode(line.partition(_PREFIX)[2].strip())[0]:
+                    case [str(kind), (int() | None) as agent, str(name), str(label)]:
+                        notes[kind, agent, name] = label
+        yield line
 
-    def __init__(self) -> None:
-        self._originals: dict[tuple[str, int | None, str], str] = {}
 
-    def collect(self, lines: Iterable[str]) -> Iterator[str]:
-        for line in lines:
-            if _PREFIX in line:
-                self._note(line.partition(_PREFIX)[2])
-            yield line
+def restore_labels(spaces: Spaces, notes: Notes) -> dict[str, Any]:
+    """The label arguments of a model's constructor."""
 
-    def labels(self, spaces: Spaces) -> dict[str, Any]:
-        """The label arguments of a model's constructor."""
-        return {
-            "states": self._restore(spaces.states),
-            "actions": [self._restore(axis) for axis in spaces.actions],
-            "observations": [self._restore(axis) for axis in spaces.observations],
-            "symbols": [self._symbols(axis) for axis in spaces.actions],
-        }
+    def labels(axis: Axis) -> list[str]:
+        return [notes.get((axis.noun, axis.agent, name), name) for name in axis.all_names()]
 
-    def _note(self, text: str) -> None:
-        try:
-            note, _ = json.JSONDecoder().raw_decode(text.strip())
-        except (ValueError, RecursionError):
-            return  # somebody's own comment
-        match note:
-            case [str(kind), (int() | None) as agent, str(name), str(label)]:
-                self._originals[kind, agent, name] = label
+    def symbols(axis: Axis) -> list[str]:
+        pairs = zip(axis.all_names(), labels(axis))
+        return [notes.get(("symbol", axis.agent, name), label) for name, label in pairs]
 
-    def _restore(self, axis: Axis) -> list[str]:
-        names = map(axis.name, range(axis.size))
-        return [self._originals.get((axis.noun, axis.agent, name), name) for name in names]
-
-    def _symbols(self, axis: Axis) -> list[str]:
-        return [
-            self._originals.get(("symbol", axis.agent, axis.name(index)), label)
-            for index, label in enumerate(self._restore(axis))
-        ]
+    return {
+        "states": labels(spaces.states),
+        "actions": list(map(labels, spaces.actions)),
+        "observations": list(map(labels, spaces.observations)),
+        "symbols": list(map(symbols, spaces.actions)),
+    }

@@ -22,6 +22,7 @@ class _Pattern(NamedTuple):
     wild: list[tuple[int, int]]  # (stride, length) of each wild axis
     cells: Ints
     entries: Ints
+    nonzero: Ints  # the cells whose entry is not 0
 
 
 class Table:
@@ -55,9 +56,8 @@ class Table:
         self._lines.extend([line] * len(cells))
         self._values.frombytes(values.tobytes())
 
-    def depends_on(self, axes: range) -> bool:
-        """Whether any entry singles out an index on one of `axes`."""
-        bits = sum(1 << axis for axis in axes)
+    def depends_on(self, bits: int) -> bool:
+        """Whether any entry singles out an index on one of these axes."""
         return bool(np.any(np.asarray(self._wild) & bits != bits))
 
     def values(self, cells: Ints) -> Floats:
@@ -65,29 +65,22 @@ class Table:
 
     def lines(self, cells: Ints) -> list[int]:
         """The lines on which `cells` got their values."""
-        lines = np.unique(np.asarray(self._lines)[self._latest_entries(cells)])
-        return [int(line) for line in lines if line]
+        lines = np.asarray(self._lines)[self._latest_entries(cells)]
+        return np.unique(lines[lines > 0]).tolist()
 
     def count_filled(self) -> int:
         """An upper bound on the length of `filled`, found without listing the cells."""
-        return sum(
-            len(self._nonzero(pattern)) * math.prod(length for _, length in pattern.wild)
-            for pattern in self._patterns
-        )
+        return sum(len(p.nonzero) * math.prod(n for _, n in p.wild) for p in self._patterns)
 
     def filled(self) -> Ints:
         """Every cell that was given a number other than zero, in order."""
         parts = []
-        for pattern in self._patterns:
-            cells = self._nonzero(pattern)
-            for stride, length in pattern.wild:
+        for wild, _, _, cells in self._patterns:
+            for stride, length in wild:
                 cells = np.add.outer(cells, stride * np.arange(length)).ravel()
             parts.append(cells)
         cells = np.sort(np.concatenate(parts), kind="stable")
         return cells[np.diff(cells, prepend=-1) > 0]
-
-    def _nonzero(self, pattern: _Pattern) -> Ints:
-        return pattern.cells[np.asarray(self._values)[pattern.entries] != 0]
 
     @cached_property
     def _patterns(self) -> list[_Pattern]:
@@ -98,12 +91,14 @@ class Table:
             newest_first = np.flatnonzero(wild == bits)[::-1]
             distinct, first = np.unique(cells[newest_first], return_index=True)
             wild_axes = [axis for index, axis in enumerate(axes) if bits >> index & 1]
-            patterns.append(_Pattern(wild_axes, distinct, newest_first[first]))
+            entries = newest_first[first]
+            nonzero = distinct[np.asarray(self._values)[entries] != 0]
+            patterns.append(_Pattern(wild_axes, distinct, entries, nonzero))
         return patterns
 
     def _latest_entries(self, cells: Ints) -> Ints:
         latest = np.zeros(len(cells), dtype=np.int64)
-        for wild, known, entries in self._patterns:
+        for wild, known, entries, _ in self._patterns:
             if entries.max() == 0:
                 continue
             keys = cells

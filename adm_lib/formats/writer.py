@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from ..core.model import POMG, DecPOMDP, require_model
+from .axes import Axis
 from .files import PathLike, as_path, format_suffix, write_atomically
-from .header import Axis
-from .spelling import label_notes, spell
+from .spelling import comments, spell
 
 # Past this many transitions nobody reads the body, and indices make it several times smaller.
 _MOST_NAMED_TRANSITIONS = 20_000
@@ -55,7 +55,11 @@ def _lines(model: POMG, is_posg: bool) -> Iterator[str]:
     states = spell("state", model.states)
     actions = [spell("action", own, agent) for agent, own in enumerate(model.actions)]
     observations = [spell("observation", own, i) for i, own in enumerate(model.observations)]
-    yield from label_notes(model, states, actions, observations)
+    axes = [states, *actions, *observations]
+    for axis, labels in zip(axes, [model.states, *model.actions, *model.observations]):
+        yield from comments(axis.noun, axis, labels, axis.all_names())
+    for axis, symbols, labels in zip(actions, model.symbols, model.actions):
+        yield from comments("symbol", axis, symbols, labels)
     mark = '"' if is_posg else ""
     if is_posg:
         actions, observations = _named_alike(actions), _named_alike(observations)
@@ -100,14 +104,12 @@ def _named_alike(axes: list[Axis]) -> list[Axis]:
     """SDMS takes a count for every agent or names for every agent, but no mixture."""
     if not any(axis.names for axis in axes):
         return axes
-    return [replace(axis, names=list(map(axis.name, range(axis.size)))) for axis in axes]
+    return [replace(axis, names=axis.all_names()) for axis in axes]
 
 
 def _entries(
     keyword: str, matrix: sparse.csr_array, rows: Iterator[str], columns: list[str]
 ) -> Iterator[str]:
-    for row, (begin, end) in zip(rows, itertools.pairwise(matrix.indptr.tolist()), strict=True):
-        pairs = zip(
-            matrix.indices[begin:end].tolist(), matrix.data[begin:end].tolist(), strict=True
-        )
+    for row, (begin, end) in zip(rows, itertools.pairwise(matrix.indptr.tolist())):
+        pairs = zip(matrix.indices[begin:end].tolist(), matrix.data[begin:end].tolist())
         yield "".join([f"{keyword}: {row} : {columns[column]} : {p!r}\n" for column, p in pairs])

@@ -89,20 +89,17 @@ def hex_cells(hexes: str | Sequence[Hex]) -> Sequence[Hex]:
     """The coordinates of a named map, or the given ones, checked."""
     if isinstance(hexes, str) and hexes in ("full", "ring"):
         return FULL if hexes == "full" else RING
-    fault = ValueError(
-        f"hexes must be 'full', 'ring' or distinct pairs of whole numbers; got {hexes!r}"
-    )
     try:
         array = np.asarray(hexes)
-    except ValueError:
-        raise fault from None
-    if array.dtype.kind not in "iu" or array.shape[1:] != (2,):
-        raise fault
-    cells = [(q, r) for q, r in array.tolist()]
-    if len(set(cells)) < len(cells):
-        raise fault
-    check_count(len(cells), "the number of hexes", maximum=limits.HEXES)
-    return cells
+    except ValueError:  # ragged
+        array = np.array([])
+    are_pairs = array.dtype.kind in "iu" and array.shape[1:] == (2,)
+    if not are_pairs or len(np.unique(array, axis=0)) < len(array):
+        raise ValueError(
+            f"hexes must be 'full', 'ring' or distinct pairs of whole numbers; got {hexes!r}"
+        )
+    check_count(len(array), "the number of hexes", maximum=limits.HEXES)
+    return [(q, r) for q, r in array.tolist()]
 
 
 def _independent(one: Floats, two: Floats, prey: Floats) -> sparse.csr_array:
