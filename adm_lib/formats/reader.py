@@ -84,6 +84,7 @@ def _parse(lines: Iterable[str], suffix: str) -> POMG:
     discount, is_cost, start = header.discount(), header.is_cost(), header.start(spaces.states)
 
     n_states = spaces.states.size
+    _check_last_rows(sections["T"], sections["O"])
     transitions = _distributions(sections["T"])
     row_actions = np.arange(transitions.shape[0]) // n_states
     arrivals = row_actions.repeat(np.diff(transitions.indptr)) * n_states + transitions.indices
@@ -119,6 +120,20 @@ def _sections(spaces: Spaces, suffix: str) -> dict[str, Section]:
         "O": Section("O", action | reached | observation),
         "R": Section("R", action | state | reached | observation, earners),
     }
+
+
+def _check_last_rows(T: Section, O: Section) -> None:
+    """Before listing millions of rows, try the last, which a wrong count or wildcard spoils."""
+    action, state, _ = T.fields
+    row = action.size * state.size - 1
+    if row < _CHUNK:
+        return
+    for section in (T, O):
+        width = section.fields[-1].size
+        chances = section.table.values(row * width + np.arange(width))
+        if is_off(chances.sum(), (chances > 0).sum()):
+            raise _bad_row(section, row, chances.sum(), 1)
+        row -= state.size - 1 - int(chances.argmax())  # O's row for a state that T reaches
 
 
 def _distributions(section: Section, needed: Ints | slice = slice(None)) -> sparse.csr_array:

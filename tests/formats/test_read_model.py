@@ -302,6 +302,30 @@ def test_huge_models_are_refused_before_allocating(tmp_path, text, size):
     assert peak < 5_000_000
 
 
+@pytest.mark.parametrize(("states", "actions"), [(10**6, 10), (10, 10**6)])
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("T: 0 : 0 : 0 : 1", "no line gives the probabilities of 'T: 9+ : 9+'"),
+        ("T: * : * : 0 : 0.5", "line 11: the probabilities of 'T: 9+ : 9+' sum to 0.5"),
+        ("T: * : * : 3 : 1\nO: * : 3 : 0 : 0.5", "line 12: .*'O: 9+ : 3' sum to 0.5"),
+    ],
+)
+def test_millions_of_wrong_rows_are_refused_unlisted(tmp_path, states, actions, body, message):
+    tracemalloc.start()
+    with pytest.raises(FileFormatError, match=message):
+        read(tmp_path, sized(states, actions=actions, body=body))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 100_000_000
+
+
+def test_a_large_model_may_leave_out_its_last_row_of_observations(tmp_path, monkeypatch):
+    expected = read(tmp_path, SWING)
+    monkeypatch.setattr("adm_lib.formats.reader._CHUNK", 2)
+    assert_same(read(tmp_path, SWING), expected)
+
+
 def test_wildcards_cost_one_entry_however_much_they_cover(tmp_path):
     rewards = "".join(f"R: * : * : {state} : * : {state}\n" for state in range(20_000))
     model = read(tmp_path, sized(20_000, body="T: * : uniform\nT: * : identity\n" + rewards))
