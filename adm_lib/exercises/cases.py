@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.model import POMG, DecPOMDP
-from ..core.policies import Controller, Plan
+from ..core.policies import Controller
 from ..core.validation import Floats
 
 
@@ -36,12 +36,6 @@ def round_model(size: Size, rng: np.random.Generator, team: bool = False) -> POM
     T, O = _tenths(rng, S, *A, S), _tenths(rng, *A, S, math.prod(Z)).reshape(*A, S, *Z)
     R = rng.integers(-5, 6, (S, *A) if team else (len(A), S, *A))
     return (DecPOMDP if team else POMG)(T, O, R, 0.5, _tenths(rng, S))
-
-
-def random_plan(actions: int, observations: int, horizon: int, rng: np.random.Generator) -> Plan:
-    branches = range(observations if horizon > 1 else 0)
-    subplans = [random_plan(actions, observations, horizon - 1, rng) for _ in branches]
-    return Plan(int(rng.integers(actions)), subplans)
 
 
 def random_controller(

@@ -11,12 +11,11 @@ from numpy.random import Generator
 from ..core.evaluation import evaluate
 from ..core.model import POMG
 from ..core.policies import Plan
-from ..games.equilibria import pure_equilibria
-from ..games.game import plan_game
-from ..pomdp.responses import best_response, regret
+from ..pomdp.responses import best_response
 from ..teams.bounds import centralized_value, revealed_value
-from ..textbook import all_plans
-from .cases import Size, random_controller, random_plan, round_model
+from ..teams.jesp import random_plan
+from ..textbook import all_plans, pure_equilibria
+from .cases import Size, random_controller, round_model
 
 Arguments = dict[str, Any]
 
@@ -47,9 +46,9 @@ def _agent_and_horizon(size: Size, rng: Generator) -> Arguments | None:
 
 
 def _plans_and_state(size: Size, rng: Generator) -> Arguments:
-    plans = [random_plan(A, O, size.length, rng) for A, O in zip(size.actions, size.observations)]
-    state = int(rng.integers(size.states))
-    return {"model": round_model(size, rng), "plans": plans, "state": state}
+    model = round_model(size, rng)
+    plans = [random_plan(model, agent, size.length, rng) for agent in range(2)]
+    return {"model": model, "plans": plans, "state": int(rng.integers(size.states))}
 
 
 def _plan_value(model: POMG, plans: list[Plan], state: int) -> Any:
@@ -67,16 +66,6 @@ def _payoffs(size: Size, rng: Generator) -> Arguments | None:
     return {"payoffs": rng.integers(0, 3, (2, *size.actions))} if size.states == 1 else None
 
 
-def _one_shot(payoffs: Any) -> POMG:
-    shape = payoffs.shape[1:]
-    return POMG(np.ones((1, *shape, 1)), np.ones((*shape, 1, 1, 1)), payoffs[:, None], 1)
-
-
-def _equilibrium_cells(payoffs: Any) -> list[tuple[int, ...]]:
-    found = pure_equilibria(plan_game(_one_shot(payoffs), 1))
-    return [tuple(plan.action for (plan,) in each.strategies) for each in found]
-
-
 def _payoffs_and_mixtures(size: Size, rng: Generator) -> Arguments | None:
     if size.states > 1:
         return None
@@ -85,8 +74,8 @@ def _payoffs_and_mixtures(size: Size, rng: Generator) -> Arguments | None:
 
 
 def _regrets(payoffs: Any, p: Any, q: Any) -> Any:
-    mixtures = [{Plan(action): chance for action, chance in enumerate(x)} for x in (p, q)]
-    return regret(_one_shot(payoffs), mixtures)
+    rows, columns = payoffs[0] @ q, p @ payoffs[1]
+    return np.array([rows.max() - p @ rows, columns.max() - q @ columns])
 
 
 def _team_and_horizon(size: Size, rng: Generator) -> Arguments | None:
@@ -96,8 +85,8 @@ def _team_and_horizon(size: Size, rng: Generator) -> Arguments | None:
 
 
 def _team_and_partner(size: Size, rng: Generator) -> Arguments:
-    partner = random_plan(size.actions[1], size.observations[1], size.length, rng)
-    return {"model": round_model(size, rng, team=True), "partner": partner}
+    model = round_model(size, rng, team=True)
+    return {"model": model, "partner": random_plan(model, 1, size.length, rng)}
 
 
 def _response_value(model: POMG, partner: Plan) -> float:
@@ -107,8 +96,8 @@ def _response_value(model: POMG, partner: Plan) -> float:
 TASKS = {
     "all_plans": Task(_agent_and_horizon, all_plans, same_items),
     "plan_value": Task(_plans_and_state, _plan_value),
-    "controller_value": Task(_controllers, lambda model, controllers: evaluate(model, controllers)),
-    "equilibrium_cells": Task(_payoffs, _equilibrium_cells, same_items),
+    "controller_value": Task(_controllers, evaluate),
+    "equilibrium_cells": Task(_payoffs, pure_equilibria, same_items),
     "pooled_value": Task(_team_and_horizon, centralized_value),
     "response_value": Task(_team_and_partner, _response_value),
     "revealed_value": Task(_team_and_horizon, revealed_value),

@@ -53,7 +53,7 @@ def diagram(
             lines = textwrap.wrap(label[0], 18)
             along = boxes[end].centre - boxes[start].centre
             if two_way and along.imag:
-                aside = max(text_width(line, SMALL) for line in lines) / 2 + 6
+                aside = text_width(*lines, size=SMALL) / 2 + 6
                 middle += aside if along.imag > 0 else -aside
             elif not along.imag:
                 middle += (LINE * len(lines) / 2 + 3) * (1j if two_way and along.real < 0 else -1j)
@@ -70,7 +70,7 @@ def _draw_boxes(
 ) -> dict[str, Box]:
     row_of = {entry.partition("\n")[0]: k for k, row in enumerate(rows) for entry in row if entry}
     level = [arrow for arrow in arrows if row_of[arrow[0]] == row_of[arrow[1]]]
-    room = [text_width(label, SMALL) + 12 for arrow in level for label in arrow[2:]]
+    room = [text_width(label, size=SMALL) + 12 for arrow in level for label in arrow[2:]]
     gap = max([_GAP, *room, 34 if level else 0])
     columns = max(len(row) for row in rows)
     width = min(max((_WIDTH + gap) / columns - gap, 120), _WIDEST_BOX)
@@ -91,7 +91,7 @@ def _draw_boxes(
 
 def _wrap(entry: str, width: float) -> tuple[list[str], list[str]]:
     def lines(text: str, size: float) -> list[str]:
-        return textwrap.wrap(text, int((width - 6) / text_width("x", size)))
+        return textwrap.wrap(text, int((width - 6) / text_width("x", size=size)))
 
     title, *details = entry.split("\n")
     return lines(title, FONT), [line for detail in details for line in lines(detail, SMALL - 1)]

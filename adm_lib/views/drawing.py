@@ -1,9 +1,9 @@
 """Boxes, arrows and labels in SVG. A point is a complex number, with y pointing down."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
+from unicodedata import east_asian_width
 
 from .markup import Html
 from .style import GREY
@@ -17,10 +17,10 @@ _SMALLEST_SCALE = 0.62
 _PAGE_COLOUR = "var(--pst-color-background,var(--jp-layout-color0,Canvas))"
 
 
-def text_width(text: str, size: float = FONT) -> float:
-    """An estimate, since only the browser knows the font."""
-    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
-    return 0.56 * size * (len(text) + wide)
+def text_width(*lines: str, size: float = FONT) -> float:
+    """An estimate for the widest line, since only the browser knows the font."""
+    widths = (sum(1 + (east_asian_width(letter) in "WF") for letter in line) for line in lines)
+    return 0.56 * size * max(widths, default=0)
 
 
 def shorten(text: str, limit: int = 24) -> str:
@@ -52,14 +52,15 @@ class Drawing:
         self._labels: list[str] = []
         self._extent: list[complex] = []
 
-    def box(self, box: Box, colour: str, radius: float = 8) -> None:
+    def _rect(self, box: Box, look: str) -> str:
         corner = box.centre - complex(box.width, box.height) / 2
         self._extent += [corner, 2 * box.centre - corner]
-        self._shapes.append(
-            f'<rect x="{corner.real:.1f}" y="{corner.imag:.1f}" width="{box.width:.1f}" '
-            f'height="{box.height:.1f}" rx="{radius}" fill="{colour}" fill-opacity=".18" '
-            f'stroke="{colour}" stroke-width="1.5"/>'
-        )
+        size = f'width="{box.width:.1f}" height="{box.height:.1f}"'
+        return f'<rect x="{corner.real:.1f}" y="{corner.imag:.1f}" {size} {look}/>'
+
+    def box(self, box: Box, colour: str, radius: float = 8) -> None:
+        look = f'fill="{colour}" fill-opacity=".18" stroke="{colour}" stroke-width="1.5"'
+        self._shapes.append(self._rect(box, f'rx="{radius}" {look}'))
 
     def text(self, centre: complex, lines: Sequence[str], bold_lines: int = 0) -> None:
         for k, line in enumerate(lines):
@@ -71,25 +72,20 @@ class Drawing:
 
     def label(self, centre: complex, lines: Sequence[str]) -> None:
         """Small text that may lie across a line."""
-        size = complex(max(text_width(line, SMALL) for line in lines), LINE * len(lines) - 2)
-        corner = centre - size / 2
-        self._extent += [corner, corner + size]
-        self._labels.append(
-            f'<rect x="{corner.real:.1f}" y="{corner.imag:.1f}" width="{size.real:.1f}" '
-            f'height="{size.imag:.1f}" rx="4" style="fill:{_PAGE_COLOUR}"/>'
-        )
+        box = Box(centre, text_width(*lines, size=SMALL), LINE * len(lines) - 2)
+        self._labels.append(self._rect(box, f'rx="4" style="fill:{_PAGE_COLOUR}"'))
         self.text(centre, lines)
 
     def curve(self, a: complex, b: complex, c: complex, d: complex, head: bool = True) -> None:
         """A cubic Bezier curve from a to d."""
         self._extent += [bezier(a, b, c, d, k / 8) for k in range(9)]
         self._shapes.append(
-            f'<path d="M{_points(a)} C{_points(b, c, d)}" fill="none" stroke="{GREY}" '
+            f'<path d="M{points(a)} C{points(b, c, d)}" fill="none" stroke="{GREY}" '
             'stroke-width="1.5"/>'
         )
         if head:
             along = unit(d - bezier(a, b, c, d, 0.93))
-            tip = _points(d + along, d - along * (8 + 4j), d - along * (8 - 4j))
+            tip = points(d + along, d - along * (8 + 4j), d - along * (8 - 4j))
             self._shapes.append(f'<polygon points="{tip}" fill="{GREY}"/>')
 
     def arrow(self, start: Box, end: Box, bend: float = 0, at: float = 0.5) -> complex:
@@ -120,5 +116,5 @@ def bezier(a: complex, b: complex, c: complex, d: complex, t: float) -> complex:
     return (1 - t) ** 3 * a + 3 * (1 - t) ** 2 * t * b + 3 * (1 - t) * t**2 * c + t**3 * d
 
 
-def _points(*points: complex) -> str:
+def points(*points: complex) -> str:
     return " ".join(f"{p.real:.1f},{p.imag:.1f}" for p in points)

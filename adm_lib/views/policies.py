@@ -3,13 +3,13 @@
 import cmath
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, permutations
+from itertools import chain, combinations, permutations
 
 import numpy as np
 
 from ..core.model import POMG, require_model
 from ..core.policies import Controller, Plan, check_policy
-from .drawing import LINE, SMALL, Box, Drawing, shorten, text_width, unit
+from .drawing import LINE, SMALL, Box, Drawing, shorten, text_width
 from .markup import Html, number, table
 from .style import ACTION_COLOURS
 
@@ -83,8 +83,8 @@ def draw_plan(plan: Plan, labels: Labels) -> Html:
         if not 0 < len(below) <= _MOST_LEAVES:
             break
         levels.append(below)
-    widths = [max(text_width(labels.actions[n.action]) for n in level) + 22 for level in levels]
-    branch = max((text_width(name, SMALL) for name in labels.observations), default=0)
+    widths = [text_width(*(labels.actions[n.action] for n in level)) + 22 for level in levels]
+    branch = text_width(*labels.observations, size=SMALL)
     leaves, pitch = len(levels[-1]), max(*widths, 1.6 * branch) + 10
     upright = leaves * pitch <= _WIDEST_UPRIGHT_TREE
 
@@ -199,9 +199,9 @@ def _moves(controller: Controller, node: int, labels: Labels) -> dict[int, list[
 def _ring(acts: list[list[str]], moves: list[dict[int, list[str]]]) -> list[Box]:
     """Boxes round a circle: two nodes side by side, or more with node 0 at the top."""
     count = len(acts)
-    widths = [max(map(text_width, lines)) + 24 for lines in acts]
+    widths = [text_width(*lines) + 24 for lines in acts]
     edge_labels = [lines for move in moves for lines in move.values()]
-    widest = max((text_width(line, SMALL) for lines in edge_labels for line in lines), default=0)
+    widest = text_width(*chain(*edge_labels), size=SMALL)
     tallest = max(map(len, edge_labels), default=1)
     side = max(widths) + widest + 34 + 20 * tallest
     if count <= 2:
@@ -227,7 +227,7 @@ def _seats(moves: list[dict[int, list[str]]]) -> tuple[int, ...]:
 
 
 def _loop(drawing: Drawing, box: Box, heard: list[str]) -> None:
-    out = unit(1j if box.centre.imag > 0 else -1j)
+    out = 1j if box.centre.imag > 0 else -1j
     foot = box.centre + out * (box.height / 2 + 2)
     drawing.curve(foot - 10, foot - 26 + 36 * out, foot + 26 + 36 * out, foot + 10)
     drawing.label(foot + out * (31 + LINE * len(heard) / 2), heard)

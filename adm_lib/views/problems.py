@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.validation import check_count
 from ..problems.predator_prey import Hex, hex_cells
-from .drawing import Box, Drawing
+from .drawing import Box, Drawing, points
 from .markup import Html
 from .style import BLUE, GOLD, GREEN, GREY, ORANGE, PURPLE
 
@@ -20,9 +20,8 @@ class _Scene(Drawing):
 
     def shape(self, corners: Sequence[complex], colour: str, opacity: float = 0.14) -> None:
         self._extent += corners
-        points = " ".join(f"{corner.real:.1f},{corner.imag:.1f}" for corner in corners)
         self._shapes.append(
-            f'<polygon points="{points}" fill="{colour}" fill-opacity="{opacity}" '
+            f'<polygon points="{points(*corners)}" fill="{colour}" fill-opacity="{opacity}" '
             f'stroke="{colour}" stroke-width="1.5" stroke-linejoin="round"/>'
         )
 

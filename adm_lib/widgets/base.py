@@ -14,6 +14,9 @@ from typing import Any, ClassVar
 import anywidget
 import traitlets
 
+from ..core.model import POMG, require_model
+from .payloads import describe_agents
+
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(.+)";\n', re.MULTILINE)
 
 # With no kernel, these few lines stand in for the widget's Python side.
@@ -165,3 +168,20 @@ class Explorer(anywidget.AnyWidget):
     def __repr__(self) -> str:
         state = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._choices())
         return f"{self._kind}({state})"
+
+
+class TwoAgentExplorer(Explorer):
+    """An explorer of any model with two agents, one for each side of a table."""
+
+    def __init__(self, model: POMG, *, noun: str = "Agent", **state: Any) -> None:
+        if not isinstance(noun, str):
+            raise ValueError(f"noun must be a word such as 'Caregiver'; got {noun!r}")
+        self._noun = noun
+        super().__init__(model, **state)
+
+    def _agents(self, model: POMG) -> list[dict[str, Any]]:
+        """Describe the agents, or refuse a model that does not have two."""
+        require_model(model)
+        if model.n_agents != 2:
+            raise ValueError(f"{self._kind} shows two agents, but this model has {model.n_agents}")
+        return describe_agents(model, self._noun)

@@ -9,20 +9,10 @@ from ..core.model import POMG, DecPOMDP
 from ..core.policies import Plan
 from ..core.validation import Floats, Seed, check_rng
 from ..pomdp.responses import best_response
+from . import rescue
 from .base import Choice, Explorer
-from .payloads import Catalogue, rounded
-from .rescue import (
-    CONTROLLERS,
-    LEFT,
-    LISTEN,
-    RIGHT,
-    ROUTINES,
-    Event,
-    describe_rescue,
-    describe_routine,
-    report_accuracy,
-    require_rescue,
-)
+from .payloads import rounded
+from .rescue import CONTROLLERS, ROUTINES, Event, Events, describe_routine
 
 STEPS = 6
 SEARCHES = 12
@@ -83,7 +73,7 @@ class BeARescuer(Explorer):
         return total
 
     def _compute(self, model: POMG) -> dict[str, Any]:
-        model, events = require_rescue(model, "BeARescuer"), Catalogue()
+        model, events = rescue.require_rescue(model, self._kind), Events()
         partners = []
         for name in PARTNERS:
             best = best_response(model, [None, CONTROLLERS[name]], 0, STEPS)
@@ -91,30 +81,24 @@ class BeARescuer(Explorer):
             partners.append(
                 {"controller": describe_routine(name), "value": best.value, "searches": searches}
             )
-        return describe_rescue(model, list(events)) | {
+        return rescue.describe_rescue(model, events) | {
             "title": "Be a rescuer",
             "steps": STEPS,
             "discount": model.discount,
-            "rules": {
-                "accuracy": report_accuracy(model),
-                "listen": float(model.R[0, LISTEN, LISTEN]),
-                "together": float(model.R[0, LEFT, LEFT]),
-                "wrong": float(model.R[0, RIGHT, RIGHT]),
-                "apart": float(model.R[0, LEFT, RIGHT]),
-            },
+            "rules": rescue.describe_rules(model),
             "partners": partners,
         }
 
 
 def play_out(
-    model: DecPOMDP, partner: str, best: Plan, luck: Floats, events: Catalogue
+    model: DecPOMDP, partner: str, best: Plan, luck: Floats, events: Events
 ) -> dict[str, Any]:
     """One search under every sequence of moves, with the luck fixed, and the moves of ``best``.
 
     ``positions[p][move]`` is the event, its discounted reward, and the next position.
     """
     actions, successors = ROUTINES[partner]
-    numbers = Catalogue({(0, _draw(model.start, luck[0]), 0): 0})
+    numbers = {(0, _draw(model.start, luck[0]), 0): 0}
     positions: list[list[tuple[int, float, int]]] = []
     while (position := list(numbers)[len(positions)])[0] < STEPS:
         t, hiker, node = position
@@ -124,8 +108,9 @@ def play_out(
             moved = _draw(model.T[hiker][joint], luck[1 + 2 * t])
             reports = divmod(_draw(model.O[joint][moved].ravel(), luck[2 + 2 * t]), 2)
             points = rounded(model.discount**t * model.R[hiker][joint])
-            following = numbers[t + 1, moved, successors[node][reports[1]]]
-            outcomes.append((events[Event(hiker, (), joint, reports)], points, following))
+            following = (t + 1, moved, successors[node][reports[1]])
+            event = events.setdefault(Event(hiker, (), joint, reports), len(events))
+            outcomes.append((event, points, numbers.setdefault(following, len(numbers))))
         positions.append(outcomes)
 
     moves, at = [best.action], 0

@@ -12,15 +12,15 @@ from ..core.validation import TooLargeError
 from ..games.game import PlanGame, count_plans, plan_game
 from ..games.ties import payoff_errors
 from ..teams.jesp import jesp_steps
-from .base import Choice, Explorer
-from .payloads import describe_agents, describe_plans, require_pair, rounded, text_pairs
+from .base import Choice, TwoAgentExplorer
+from .payloads import describe_plans, plan_pairs, rounded
 
 HORIZON = 2
 
 Cell = tuple[int, ...]
 
 
-class JespExplorer(Explorer):
+class JespExplorer(TwoAgentExplorer):
     """Start JESP anywhere in the table of two-step plans, and follow it to where it stops.
 
     Parameters
@@ -54,36 +54,23 @@ class JespExplorer(Explorer):
 
     _module = "jesp.js"
 
-    start = Choice(lambda self: [self._texts(self.data["opening"]), *self._starts])
+    start = Choice(lambda self: plan_pairs(self.data))
     step = Choice(lambda self: range(len(self.path)))
     colour = Choice(lambda _: ["value", "ending"])
     escape = Choice(lambda _: [False, True])
 
-    def __init__(self, model: POMG, *, noun: str = "Agent", **state: Any) -> None:
-        self._noun = noun
-        super().__init__(model, **state)
-
     @property
     def path(self) -> list[tuple[str, ...]]:
         """The pairs of plans that JESP visits from the chosen start."""
-        row, column = divmod(self._starts.index(self.start), len(self.data["plans"][1]))
-        return [self._texts(cell) for cell in self.data["paths"][row][column]]
-
-    @property
-    def _starts(self) -> list[tuple[str, str]]:
-        return text_pairs(self.data["plans"])
-
-    def _texts(self, cell: Cell) -> tuple[str, ...]:
-        return tuple(plans[k]["text"] for plans, k in zip(self.data["plans"], cell))
+        rows, columns = ([plan["text"] for plan in own] for own in self.data["plans"])
+        cells = self.data["paths"][rows.index(self.start[0])][columns.index(self.start[1])]
+        return [(rows[row], columns[column]) for row, column in cells]
 
     def _compute(self, model: POMG) -> dict[str, Any]:
-        require_pair(model, "JespExplorer")
-        model, agents = require_team(model, "JespExplorer"), describe_agents(model, self._noun)
+        agents, model = self._agents(model), require_team(model, self._kind)
         rows, columns = (count_plans(model, agent, HORIZON) for agent in range(2))
-        if (
-            rows * columns > limits.DRAWN_STARTS
-            or max(model.observation_counts) > limits.DRAWN_LEAVES
-        ):
+        leaves = max(model.observation_counts)
+        if rows * columns > limits.DRAWN_STARTS or leaves > limits.DRAWN_LEAVES:
             raise TooLargeError(
                 f"{rows:,} x {columns:,} two-step plans are too many to draw; the limits are "
                 f"{limits.DRAWN_STARTS:,} pairs and {limits.DRAWN_LEAVES} observations. "
@@ -96,7 +83,7 @@ class JespExplorer(Explorer):
         return {
             "title": "Watch JESP get stuck",
             "agents": agents,
-            "plans": [describe_plans(model, i, plans) for i, plans in enumerate(game.plans)],
+            "plans": describe_plans(model, game.plans),
             "values": rounded(game.payoffs[0]),
             "paths": [[paths[i, j] for j in range(columns)] for i in range(rows)],
             "endings": endings,

@@ -1,24 +1,19 @@
 """Models, plans and numbers as the plain data that the explorers draw."""
 
+from collections.abc import Sequence
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core import limits
-from ..core.model import POMG, require_model
+from ..core.model import POMG
 from ..core.notation import format_plan
 from ..core.policies import Plan
 from ..core.validation import TooLargeError
 from ..games.dynamic_programming import dynamic_programming
 from ..games.game import PlanGame
-
-
-def require_pair(model: Any, explorer: str) -> None:
-    """Refuse a model that does not have two agents, one for each side of a table."""
-    require_model(model)
-    if model.n_agents != 2:
-        raise ValueError(f"{explorer} shows two agents, but this model has {model.n_agents}")
 
 
 def drawable_games(
@@ -54,38 +49,27 @@ def rounded(values: ArrayLike, digits: int = 7) -> Any:
 
 def describe_agents(model: POMG, noun: str) -> list[dict[str, Any]]:
     """Each agent's name and labels. As in the book's prose, agents are numbered from 1."""
-    if not isinstance(noun, str):
-        raise ValueError(f"noun must be a word such as 'Caregiver'; got {noun!r}")
     return [
         {"name": f"{noun} {i + 1}", "actions": list(actions), "observations": list(observations)}
         for i, (actions, observations) in enumerate(zip(model.actions, model.observations))
     ]
 
 
-def tree_nodes(plan: Plan) -> list[Plan]:
-    """Every node of a plan's tree, level by level, so that node n has children n * O + 1 + o."""
+def describe_plan(model: POMG, agent: int, plan: Plan) -> dict[str, Any]:
+    """A plan's bracket notation, and its tree by levels: node n has children n * O + 1 + o."""
     nodes = [plan]
     for node in nodes:
         nodes.extend(node.subplans)
-    return nodes
+    return {"text": format_plan(model, agent, plan), "actions": [node.action for node in nodes]}
 
 
-def describe_plans(model: POMG, agent: int, plans: list[Plan]) -> list[dict[str, Any]]:
-    """Each plan's bracket notation, and the actions of its tree."""
-    return [
-        {"text": format_plan(model, agent, plan), "actions": [n.action for n in tree_nodes(plan)]}
-        for plan in plans
-    ]
+def describe_plans(model: POMG, plans: Sequence[list[Plan]]) -> list[list[dict[str, Any]]]:
+    """Each agent's list of plans."""
+    return [[describe_plan(model, agent, plan) for plan in own] for agent, own in enumerate(plans)]
 
 
-def text_pairs(plans: list[list[dict[str, Any]]]) -> list[tuple[str, str]]:
-    """Every way to pick one described plan for each of two agents."""
-    return [(first["text"], second["text"]) for first in plans[0] for second in plans[1]]
-
-
-class Catalogue(dict[Any, int]):
-    """Numbers things as they are first seen, so that a payload holds each of them once."""
-
-    def __missing__(self, item: Any) -> int:
-        self[item] = len(self)
-        return self[item]
+def plan_pairs(table: dict[str, Any]) -> list[tuple[str, str]]:
+    """The pair of plans that a table opens on, and then every pair, row by row."""
+    rows, columns = ([plan["text"] for plan in own] for own in table["plans"])
+    row, column = table["opening"]
+    return [(rows[row], columns[column]), *product(rows, columns)]

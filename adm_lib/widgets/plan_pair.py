@@ -1,32 +1,26 @@
 """Two agents' surviving plans, pair by pair."""
 
+from collections.abc import Iterator
 from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from ..core import limits
+from ..core.beliefs import successors
 from ..core.model import POMG
 from ..core.notation import parse_plan
 from ..core.policies import Plan
-from ..games.equilibria import pure_equilibria
 from ..games.game import PlanGame
 from ..games.ties import payoff_errors
-from .base import Choice, Explorer
-from .payloads import (
-    Catalogue,
-    describe_agents,
-    describe_plans,
-    drawable_games,
-    require_pair,
-    rounded,
-    text_pairs,
-)
+from .base import Choice, TwoAgentExplorer
+from .payloads import describe_plans, drawable_games, plan_pairs, rounded
 
 LONGEST = 4
 
 
-class PlanPairExplorer(Explorer):
+class PlanPairExplorer(TwoAgentExplorer):
     """Pick a plan for each of two agents, and see what each earns and whether either would switch.
 
     It offers the horizons from 2 to 4 that have at most 20,000 pairs of candidate plans (fewer
@@ -59,11 +53,7 @@ class PlanPairExplorer(Explorer):
     _module = "plan_pair.js"
 
     horizon = Choice(lambda self: sorted(self._games, key=lambda horizon: horizon != 3))
-    plans = Choice(lambda self: self._pairs())
-
-    def __init__(self, model: POMG, *, noun: str = "Agent", **state: Any) -> None:
-        self._noun = noun
-        super().__init__(model, **state)
+    plans = Choice(lambda self: plan_pairs(self._games[self.horizon]))
 
     @property
     def policies(self) -> list[Plan]:
@@ -74,14 +64,8 @@ class PlanPairExplorer(Explorer):
     def _games(self) -> dict[int, Any]:
         return {game["horizon"]: game for game in self.data["games"]}
 
-    def _pairs(self) -> list[tuple[str, str]]:
-        game = self._games[self.horizon]
-        opening = tuple(plans[k]["text"] for plans, k in zip(game["plans"], game["opening"]))
-        return [opening, *text_pairs(game["plans"])]
-
     def _compute(self, model: POMG) -> dict[str, Any]:
-        require_pair(model, "PlanPairExplorer")
-        agents = describe_agents(model, self._noun)
+        agents = self._agents(model)
         games = drawable_games(model, "keep", LONGEST, limits.DRAWN_PAIRS)
         return {
             "title": "Would either of them switch?",
@@ -96,48 +80,38 @@ def describe_game(game: PlanGame) -> dict[str, Any]:
 
     Pruning keeps a best response to every surviving plan, so the replies are best among all plans.
     """
-    model, payoffs = game.model, game.payoffs
-    gains = np.array([payoffs[i].max(axis=i, keepdims=True) - payoffs[i] for i in range(2)])
-    for agent, error in enumerate(payoff_errors(game)):
-        beaten = (payoffs[agent] - error).max(axis=agent, keepdims=True)
-        gains[agent, payoffs[agent] + error >= beaten] = 0
-    equilibria = [
-        [plans.index(*strategy) for plans, strategy in zip(game.plans, found.strategies)]
-        for found in pure_equilibria(game)
-    ]
-    masks = Catalogue()
-    reached = [[[masks[mask] for mask in cell] for cell in row] for row in reached_nodes(game)]
+    gains = np.empty(game.payoffs.shape)
+    for agent, (U, error) in enumerate(zip(game.payoffs, payoff_errors(game))):
+        beaten = U + error < (U - error).max(axis=agent, keepdims=True)
+        gains[agent] = np.where(beaten, U.max(axis=agent, keepdims=True) - U, 0)
+    masks: dict[str, int] = {}  # few are distinct, so the cells refer to them by number
+    reached = [masks.setdefault(mask, len(masks)) for mask in reached_nodes(game)]
     return {
         "horizon": game.horizon,
-        "plans": [describe_plans(model, i, plans) for i, plans in enumerate(game.plans)],
-        "payoffs": [rounded(table) for table in payoffs],
+        "plans": describe_plans(game.model, game.plans),
+        "payoffs": [rounded(table) for table in game.payoffs],
         "gains": [rounded(table) for table in gains],
         "replies": [(gains[i] == 0).argmax(axis=i).tolist() for i in range(2)],
-        "equilibria": equilibria,
+        "equilibria": np.argwhere(~gains.any(axis=0)).tolist(),
         "masks": list(masks),
-        "reached": np.moveaxis(np.array(reached), -1, 0).tolist(),
+        "reached": np.reshape(reached, (-1, 2)).T.reshape(gains.shape).tolist(),
         # Open where there is most to do: the pair that the agents most want to leave.
         "opening": [int(k) for k in np.unravel_index(gains.sum(axis=0).argmax(), gains.shape[1:])],
     }
 
 
-def reached_nodes(game: PlanGame) -> list[list[list[str]]]:
-    """For each pair of plans and each agent, "1" for each node of its tree that can occur."""
-    model = game.model
-    fans = model.observation_counts
+def reached_nodes(game: PlanGame) -> Iterator[str]:
+    """For each pair of plans and then each agent, "1" for each node of its tree that can occur."""
+    model, counts = game.model, game.model.observation_counts
 
     @cache
-    def outcomes(states: tuple[int, ...], action: int) -> list[tuple[tuple[int, int], tuple]]:
-        landed = model.transition_by_action[action][list(states)].sum(axis=0) > 0
-        possible = landed & (model.sensor[action].T > 0)
-        return [
-            (divmod(o, fans[1]), tuple(row.nonzero()[0].tolist()))
-            for o, row in enumerate(possible)
-            if row.any()
-        ]
+    def outcomes(states: bytes, action: int) -> list[tuple[tuple[int, ...], bytes]]:
+        """Each joint observation that can follow, with a mask of the states that it leaves."""
+        possible = successors(model, np.frombuffer(states, bool), action) > 0
+        return [(o, row.tobytes()) for o, row in zip(np.ndindex(counts), possible) if row.any()]
 
     @cache
-    def histories(first: Plan, second: Plan, states: tuple[int, ...]) -> list[set[tuple]]:
+    def histories(first: Plan, second: Plan, states: bytes) -> list[set[tuple]]:
         found: list[set[tuple]] = [{()}, {()}]
         if first.subplans:
             action = first.action * model.action_counts[1] + second.action
@@ -147,15 +121,8 @@ def reached_nodes(game: PlanGame) -> list[list[list[str]]]:
                     found[agent].update((heard[agent], *rest) for rest in later[agent])
         return found
 
-    start = tuple(model.start.nonzero()[0].tolist())
-    nodes = [[h for t in range(int(game.horizon)) for h in np.ndindex((O,) * t)] for O in fans]
-    return [
-        [
-            [
-                "".join("01"[h in own] for h in tree)
-                for tree, own in zip(nodes, histories(p, q, start))
-            ]
-            for q in game.plans[1]
-        ]
-        for p in game.plans[0]
-    ]
+    start = (model.start > 0).tobytes()
+    trees = [[h for t in range(int(game.horizon)) for h in np.ndindex((O,) * t)] for O in counts]
+    for first, second in product(*game.plans):
+        for tree, possible in zip(trees, histories(first, second, start)):
+            yield "".join("01"[history in possible] for history in tree)

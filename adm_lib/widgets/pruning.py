@@ -11,14 +11,14 @@ from ..core.policies import to_layers
 from ..core.rounding import Rounding
 from ..core.validation import Floats, check_size
 from ..games.dynamic_programming import PruningStep, Round
-from .base import Choice, Explorer
-from .payloads import describe_agents, describe_plans, drawable_games, require_pair, rounded
+from .base import Choice, TwoAgentExplorer
+from .payloads import describe_plans, drawable_games, rounded
 
 LONGEST = 3
 RIVALS_SHOWN = 5
 
 
-class PruningExplorer(Explorer):
+class PruningExplorer(TwoAgentExplorer):
     """Step through the rounds of pruning, and see why any candidate stayed or went.
 
     It offers the horizons up to 3 at which the pairs of candidates, times the states, number at
@@ -58,10 +58,6 @@ class PruningExplorer(Explorer):
     agent = Choice(lambda _: range(2))
     plan = Choice(lambda self: self._candidates())
 
-    def __init__(self, model: POMG, *, noun: str = "Agent", **state: Any) -> None:
-        self._noun = noun
-        super().__init__(model, **state)
-
     @property
     def _step(self) -> dict[str, Any]:
         return self.data[self.ties][self.horizon - 1]
@@ -73,14 +69,11 @@ class PruningExplorer(Explorer):
         return [plans[int(k)]["text"] for k in sorted(verdicts, key=lambda k: verdicts[k]["kept"])]
 
     def _compute(self, model: POMG) -> dict[str, Any]:
-        require_pair(model, "PruningExplorer")
-        size = model.n_joint_actions * model.n_states
-        check_size(
-            size, "PruningExplorer", "Use dynamic_programming directly.", limits.DRAWN_VALUES
-        )
+        agents, size = self._agents(model), model.n_joint_actions * model.n_states
+        check_size(size, self._kind, "Use dynamic_programming directly.", limits.DRAWN_VALUES)
         data: dict[str, Any] = {
             "title": "Why was this plan pruned?",
-            "agents": describe_agents(model, self._noun),
+            "agents": agents,
             "states": list(model.states),
         }
         for ties in ("keep", "drop"):
@@ -106,8 +99,7 @@ def describe_step(model: POMG, step: PruningStep) -> dict[str, Any]:
         verdicts |= _dominators(turn, values[:, alive[other]], index[own], errors[:, alive[other]])
         rounds.append({"agent": own, "against": alive[other], "verdicts": verdicts})
         alive[own] = [index[own][plan] for plan in turn.kept]
-    plans = [describe_plans(model, i, own) for i, own in enumerate(step.candidates)]
-    return {"plans": plans, "rounds": rounds}
+    return {"plans": describe_plans(model, step.candidates), "rounds": rounds}
 
 
 def _witnesses(turn: Round, values: Floats, index: list[dict], errors: Floats) -> dict[str, Any]:

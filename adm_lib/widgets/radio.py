@@ -15,7 +15,7 @@ from ..teams.exact import exact_search
 from ..teams.verdict import judged
 from .base import Choice, Explorer
 from .payloads import describe_agents, rounded
-from .rescue import LISTEN, report_accuracy, require_rescue
+from .rescue import LISTEN, describe_rules, require_rescue
 
 ACCURACIES = [percent / 100 for percent in range(50, 101, 2)]
 HORIZONS = range(1, 6)
@@ -61,12 +61,12 @@ class RadioExplorer(Explorer):
         return {name: mission[name][k] for name in ("private", "pooled", "worth")}
 
     def _compute(self, model: POMG) -> dict[str, Any]:
-        model = require_rescue(model, "RadioExplorer")
+        model = require_rescue(model, self._kind)
         family = cache(partial(with_accuracy, model))
         return {
             "title": "What is a radio worth?",
             "agents": describe_agents(model, "Rescuer"),
-            "accuracy": report_accuracy(model),
+            "accuracy": describe_rules(model)["accuracy"],
             "accuracies": ACCURACIES,
             "missions": [describe_mission(family, horizon) for horizon in HORIZONS],
         }

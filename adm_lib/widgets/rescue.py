@@ -32,6 +32,10 @@ class Event(NamedTuple):
     reports: tuple[int, ...]
 
 
+# Events by order of first appearance, so that a payload holds each of them once.
+Events = dict[Event, int]
+
+
 def require_rescue(model: POMG, explorer: str) -> DecPOMDP:
     """Return the model, provided that it has the shape of the lost hiker."""
     team = require_team(model, explorer)
@@ -43,9 +47,15 @@ def require_rescue(model: POMG, explorer: str) -> DecPOMDP:
     return team
 
 
-def report_accuracy(model: DecPOMDP) -> float:
-    """The chance that a report is correct, when both rescuers listen."""
-    return float(model.O[LISTEN, LISTEN, 0, 0].sum())
+def describe_rules(model: DecPOMDP) -> dict[str, float]:
+    """The chance that a report is correct when both rescuers listen, and the main rewards."""
+    return {
+        "accuracy": float(model.O[LISTEN, LISTEN, 0, 0].sum()),
+        "listen": float(model.R[0, LISTEN, LISTEN]),
+        "together": float(model.R[0, LEFT, LEFT]),
+        "wrong": float(model.R[0, RIGHT, RIGHT]),
+        "apart": float(model.R[0, LEFT, RIGHT]),
+    }
 
 
 def describe_routine(name: str) -> dict[str, Any]:
@@ -54,7 +64,7 @@ def describe_routine(name: str) -> dict[str, Any]:
     return {"name": name, "action": actions, "next": successors}
 
 
-def describe_rescue(model: DecPOMDP, events: list[Event]) -> dict[str, Any]:
+def describe_rescue(model: DecPOMDP, events: Events) -> dict[str, Any]:
     """The labels of the scene, and the events with their rewards."""
     rewards = rounded(model.R)
     return {

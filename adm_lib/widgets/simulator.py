@@ -12,8 +12,8 @@ from ..core.policies import Controller
 from ..core.simulation import simulate
 from ..core.validation import Seed, check_rng
 from .base import Choice, Explorer
-from .payloads import Catalogue, rounded
-from .rescue import CONTROLLERS, Event, describe_rescue, describe_routine, require_rescue
+from .payloads import rounded
+from .rescue import CONTROLLERS, Event, Events, describe_rescue, describe_routine, require_rescue
 
 STEPS = 20
 SEARCHES = 16
@@ -67,13 +67,13 @@ class RescuerSimulator(Explorer):
         return [CONTROLLERS[name] for name in self.controllers]
 
     def _compute(self, model: POMG) -> dict[str, Any]:
-        model, events = require_rescue(model, "RescuerSimulator"), Catalogue()
+        model, events = require_rescue(model, self._kind), Events()
         controllers = CONTROLLERS.values()
         teams = [
             [describe_team(model, [first, second], self._seed, events) for second in controllers]
             for first in controllers
         ]
-        return describe_rescue(model, list(events)) | {
+        return describe_rescue(model, events) | {
             "title": "Two rescuers, each with a controller",
             "controllers": [describe_routine(name) for name in CONTROLLERS],
             "steps": STEPS,
@@ -83,7 +83,7 @@ class RescuerSimulator(Explorer):
 
 
 def describe_team(
-    model: DecPOMDP, controllers: list[Controller], seed: int, events: Catalogue
+    model: DecPOMDP, controllers: list[Controller], seed: int, events: Events
 ) -> dict[str, Any]:
     """Sampled searches with their running totals, and the exact expectation of those totals."""
     runs = simulate(model, controllers, STEPS, SEARCHES, seed)
@@ -93,7 +93,7 @@ def describe_team(
     expected = np.cumsum([0, *(step[0] for step in discounted_rewards(model, machines, STEPS))])
     return {
         "events": [
-            [events[Event(state, *map(tuple, rest))] for state, *rest in zip(*run)]
+            [events.setdefault(Event(s, *map(tuple, rest)), len(events)) for s, *rest in zip(*run)]
             for run in zip(*(record.tolist() for record in records))
         ],
         "totals": rounded(np.pad(totals, [(0, 0), (1, 0)]), digits=5),
