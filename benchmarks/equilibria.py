@@ -19,7 +19,6 @@ from typing import Any
 import numpy as np
 
 import adm_lib as adm
-from adm_lib.games.equilibria import pure_equilibrium_mask
 
 CAREGIVERS, RANDOM = adm.problems.caregivers(), adm.problems.random_model
 
@@ -65,7 +64,7 @@ def random_games(count: int = 600) -> None:
         )
         A, B = game.payoffs
         worst = max(worst, max(A @ y) - x @ A @ y, max(x @ B) - x @ B @ y)
-        without_pure += not pure_equilibrium_mask(game.payoffs).any()
+        without_pure += not adm.pure_equilibria(game)
         total += seconds
     row("Games", "With no pure equilibrium", "Largest regret", "Seconds in all")
     row(count, without_pure, f"{worst:.0e}", f"{total:.1f}")

@@ -92,15 +92,16 @@ class Links(NamedTuple):
 def distinct(columns: Sequence[Ints] | Ints) -> tuple[Ints, Ints]:
     """For a table given by columns: a row of each distinct kind, and each row's kind."""
     key, size = np.zeros(len(columns[0]), dtype=np.int64), 1
-    for column in columns:
-        low = column.min()
-        span = int(column.max() - low) + 1
-        if size * span > 2**62:
+    if len(key) < 4096:  # then it is the calls that take the time
+        table = np.asarray(columns)
+        lows, highs = table.min(axis=1).tolist(), table.max(axis=1).tolist()
+    else:
+        lows, highs = ([int(end(column)) for column in columns] for end in (np.min, np.max))
+    for column, low, high in zip(columns, lows, highs):
+        if size * (span := high - low + 1) > 2**62:
             key, size = np.unique(key, return_inverse=True)[1], len(key)
         if span > 1:
-            key *= span
-            key += column - low
-            size *= span
+            key, size = (key * span + (column - low) if size > 1 else column - low), size * span
     if size > 8 * len(key) + 1024:
         order = key.argsort(kind="stable")  # as np.unique does, in half of its memory
         key = key[order]

@@ -13,7 +13,7 @@ from ..core.policies import Layer, Plan
 from ..core.progress import progress
 from ..core.rounding import Rounding
 from ..core.scales import ordinary_range
-from ..core.validation import Floats, Ints, check_horizon
+from ..core.validation import Floats, check_horizon
 from .game import PlanGame, check_expansion, expand, per_agent
 from .pruning import Proof, judge_rows
 from .ties import Table
@@ -116,27 +116,25 @@ def prune(
     model: POMG, U: Floats, candidates: Sequence[list[Plan]], keep_ties: bool
 ) -> tuple[Floats, tuple[list[Plan], ...], tuple[Round, ...]]:
     """Let the agents prune in turn until none can: the survivors' values, they, and the record."""
-    alive = [np.arange(len(plans)) for plans in candidates]
     plans, rounds = list(candidates), []
     witnesses: list[dict[Plan, Witness]] = [{} for _ in candidates]
     pending = set(range(model.n_agents))
     for agent in cycle(range(model.n_agents)):
         if not pending:
             break
-        rounds.append(_prune_agent(model, U, alive, plans, agent, witnesses[agent], keep_ties))
+        rounds.append(_prune_agent(model, U, plans, agent, witnesses[agent], keep_ties))
         witnesses[agent] = rounds[-1].kept
         if rounds[-1].pruned:  # the others' witnesses may have relied on these plans
             pending = set(range(model.n_agents))
-            alive[agent] = alive[agent][[plan in witnesses[agent] for plan in plans[agent]]]
+            U = U.compress([plan in witnesses[agent] for plan in plans[agent]], axis=1 + agent)
             plans[agent] = list(witnesses[agent])
         pending.discard(agent)
-    return U[np.ix_(np.arange(len(U)), *alive)], tuple(plans), tuple(rounds)
+    return U, tuple(plans), tuple(rounds)
 
 
 def _prune_agent(
     model: POMG,
     U: Floats,
-    alive: list[Ints],
     plans: list[list[Plan]],
     agent: int,
     earlier: dict[Plan, Witness],
@@ -152,12 +150,11 @@ def _prune_agent(
     pruned: dict[Plan, Dominator] = {}
     doubtful = np.flatnonzero([plan not in kept for plan in own])
     if len(doubtful):
-        values = sizes = _matrix(U[model.channel(agent)], alive, agent)
-        if len(U) > len(model.rewards):
-            sizes = _matrix(U[len(model.rewards) + model.channel(agent)], alive, agent)
+        channels = U[model.channel(agent) :: len(model.rewards)]
+        tables = [np.moveaxis(each, agent, 0).reshape(len(own), -1) for each in channels]
         rounding = Rounding.of(model, own[0].horizon, agent, merges=1)
         scale = rounding.steps * ordinary_range(model.rewards[model.channel(agent)])
-        verdicts = judge_rows(Table(values, sizes, rounding), doubtful, keep_ties, scale)
+        verdicts = judge_rows(Table(tables[0], tables[-1], rounding), doubtful, keep_ties, scale)
         for row, proof in progress(verdicts, f"Agent {agent}'s plans", total=len(doubtful)):
             if proof.kept:
                 kept[own[row]] = dict(_situations(proof, others, model.n_states))
@@ -168,14 +165,6 @@ def _prune_agent(
     return Round(agent, {plan: kept[plan] for plan in own if plan in kept}, pruned)
 
 
-def _matrix(U: Floats, alive: list[Ints], agent: int) -> Floats:
-    values = np.moveaxis(U, agent, 0)
-    for axis, members in enumerate([alive[agent], *alive[:agent], *alive[agent + 1 :]]):
-        if len(members) < values.shape[axis]:
-            values = values.take(members, axis)
-    return values.reshape(len(values), -1)
-
-
 def _situations(proof: Proof, others: list[list[Plan]], n_states: int) -> Iterator[tuple]:
     for column, weight in zip(proof.support.tolist(), proof.weights.tolist()):
         *picks, state = np.unravel_index(column, (*map(len, others), n_states))
@@ -184,4 +173,4 @@ def _situations(proof: Proof, others: list[list[Plan]], n_states: int) -> Iterat
 
 def _plans(layer: Layer, shorter: list[Plan]) -> list[Plan]:
     rows = zip(layer.action.tolist(), layer.child.tolist())
-    return [Plan(action, [shorter[c] for c in child if shorter]) for action, child in rows]
+    return [Plan._unchecked(a, tuple([shorter[c] for c in child if shorter])) for a, child in rows]

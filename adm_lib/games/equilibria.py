@@ -3,19 +3,20 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import product
 from operator import itemgetter
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ..core import limits
 from ..core.results import Equilibrium
 from ..core.rounding import Rounding
 from ..core.scales import ordinary_range
-from ..core.validation import Floats, Ints, TooLargeError, as_floats, read_only
+from ..core.validation import Floats, Ints, TooLargeError, read_only
 from .game import PlanGame, require_game
-from .ties import Table, first_twins, payoff_errors, payoff_tables
+from .ties import Table, best_replies, first_twins, payoff_table
 from .vertices import extreme_pairs
 
 CUTS = 10  # a corner is found by interpolating, and each time its last bits change
@@ -33,46 +34,22 @@ def pure_equilibria(game: PlanGame) -> list[Equilibrium]:
     >>> sorted(equilibrium.payoffs.tolist() for equilibrium in pure_equilibria(game))
     [[-7.5, -5.0], [-5.0, -10.0]]
     """
-    errors = payoff_errors(require_game(game))
-    stable = pure_equilibrium_mask(game.payoffs, errors)
-    _check_count(int(stable.sum()), "pure", "pure_equilibrium_mask(game.payoffs)")
-    payoffs = read_only(game.payoffs[:, stable].T)
+    agents, shape = range(len(require_game(game).plans)), game.payoffs.shape[1:]
+    best, bounds = zip(*(best_replies(game, agent) for agent in agents))
+    stable = np.flatnonzero(reduce(np.logical_and, best))
+    _check_count(len(stable), "pure", "find_equilibrium")
+    cells = np.unravel_index(stable, shape)
+    payoffs = read_only(game.payoffs[:, *cells].T)
     found = [
         _equilibrium(game, "pure", earned, [{own[k]: 1.0} for own, k in zip(game.plans, cell)])
-        for earned, cell in zip(payoffs, np.argwhere(stable).tolist())
+        for earned, cell in zip(payoffs, np.transpose(cells).tolist())
     ]
-    most, doubtful = np.empty(payoffs.shape), np.zeros(len(found), dtype=bool)
-    for i, (U, error) in enumerate(zip(game.payoffs, errors)):
-        best = np.broadcast_to((U + error).max(axis=i, keepdims=True), U.shape)
-        most[:, i] = best[stable] - payoffs[:, i] + error[stable]
-        doubtful |= most[:, i] > Rounding.of(game.model, game.horizon, i).negligible(payoffs[:, i])
-    for k in np.flatnonzero(doubtful):
-        found[k] = replace(found[k], regret=read_only(most[k]), approximate=True)
+    if any(bound is not None for bound in bounds):
+        most = np.transpose([0.0 * stable if bound is None else bound[cells] for bound in bounds])
+        room = [Rounding.of(game.model, game.horizon, i).negligible(payoffs[:, i]) for i in agents]
+        for k in np.flatnonzero(np.greater(most.T, room).any(axis=0)):
+            found[k] = replace(found[k], regret=read_only(most[k]), approximate=True)
     return found
-
-
-def pure_equilibrium_mask(
-    payoffs: ArrayLike, errors: Sequence[Floats] | None = None
-) -> NDArray[np.bool_]:
-    """Mark the cells of ``payoffs[agent, k1, ..., kk]`` where every agent is best-responding.
-
-    ``errors[agent]`` says how far each payoff may be off, and a gain that they explain is a tie.
-    By default, each is taken to be right to 12 digits.
-
-    Examples
-    --------
-    >>> pure_equilibrium_mask([[[2, 0], [0, 1]], [[1, 0], [0, 2]]])
-    array([[ True, False],
-           [False,  True]])
-    """
-    U = payoffs if isinstance(payoffs, np.ndarray) else as_floats(payoffs, "payoffs")
-    if U.ndim < 2 or len(U) != U.ndim - 1 or not U.size or not np.isfinite(U).all():
-        raise ValueError(f"payoffs[agent, k1, ..., kk] must be finite; got the shape {U.shape}")
-    stable = np.ones(U.shape[1:], dtype=bool)
-    for agent, own in enumerate(U):
-        error = 1e-12 * np.abs(own) if errors is None else errors[agent]
-        stable &= own + error >= (own - error).max(axis=agent, keepdims=True)
-    return stable
 
 
 def extreme_equilibria(game: PlanGame, *, merge_twins: bool = False) -> list[Equilibrium]:
@@ -107,7 +84,7 @@ def extreme_equilibria(game: PlanGame, *, merge_twins: bool = False) -> list[Equ
     try:
         if (size := game.payoffs[0].size) > limits.MIXED_CELLS:
             raise TooLargeError(f"it has {size:,} cells, and the limit is {limits.MIXED_CELLS:,}")
-        tables = payoff_tables(game, merges=CUTS)
+        tables = [payoff_table(game, agent, CUTS) for agent in range(2)]
         twins = _essential_plans(tables)
         cells = np.ix_(*([group[0] for group in own] for own in twins))
         U, E = game.payoffs[:, *cells], np.array([table.errors(cells) for table in tables])

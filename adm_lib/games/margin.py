@@ -37,11 +37,13 @@ class MarginProgram:
         Returns b, and the dual solution: the mixture of rivals that holds every lead lowest.
         """
         rivals, situations = self.shape
-        self.shape, lead = lead.shape, np.clip(lead / self.scale, -1e4, 1e4)
-        n, *entries = _entries(1, lead[:rivals, situations:].T)
-        self.highs.addCols(n, np.zeros(n), np.zeros(n), np.full(n, np.inf), *entries)
-        n, *entries = _entries(-1, lead[rivals:])
-        self.highs.addRows(n, np.zeros(n), np.full(n, np.inf), *entries)
+        self.shape, lead = lead.shape, (lead / self.scale).clip(-1e4, 1e4)
+        if lead.shape[1] > situations:
+            n, *entries = _entries(1, lead[:rivals, situations:].T)
+            self.highs.addCols(n, np.zeros(n), np.zeros(n), np.full(n, np.inf), *entries)
+        if len(lead) > rivals:
+            n, *entries = _entries(-1, lead[rivals:])
+            self.highs.addRows(n, np.zeros(n), np.full(n, np.inf), *entries)
         self.highs.run()
         if not self._solved():  # a warm start can stall where a cold one does not
             self.highs.clearSolver()

@@ -7,7 +7,7 @@ plan of that mixture then does as well whatever the agent believes, so a best re
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,11 +51,11 @@ class Judge:
     """
 
     def __init__(self, table: Table, keep_ties: bool, scale: float) -> None:
-        self.table, self.scale, self.needed = table, scale, 0.0 if keep_ties else math.ulp(0)
-        self.benefit = (lambda row: -table.errors(row)) if keep_ties else table.ties
+        self.plain, self.scale, self.needed = table.U, scale, 0.0 if keep_ties else math.ulp(0)
         self.U = U = np.empty(table.U.shape)
-        for row, values in enumerate(table.U):
-            U[row] = values + self.benefit(row)
+        for first in range(0, len(U), BATCH):
+            rows = slice(first, first + BATCH)
+            U[rows] = table.U[rows] + (-table.errors(rows) if keep_ties else table.ties(rows))
         self.alive = np.ones(len(U), dtype=bool)
         self.proofs: dict[int, Proof] = {}
         self.leader, self.best = U.argmax(axis=0), U.max(axis=0)
@@ -63,10 +63,14 @@ class Judge:
         for row, values in enumerate(U):
             np.maximum(self.runner_up, values, out=self.runner_up, where=self.leader != row)
 
+    def on_trial(self, row: int, columns: Any = ...) -> Floats:
+        """A row as it counts when it is judged, with its error on the other side."""
+        return 2 * self.plain[row, columns] - self.U[row, columns]
+
     def decide(self, row: int) -> Proof:
         """Try the cheap arguments first, and a linear program only if they fail."""
         if row not in self.proofs:
-            own = self.table.U[row] - self.benefit(row)
+            own = self.on_trial(row)
             margins = own - np.where(self.leader == row, self.runner_up, self.best)
             column = int(margins.argmax())
             if margins[column] >= self.needed:
@@ -101,13 +105,13 @@ class Judge:
             return Proof(True, np.array(columns), np.ones(1))
         program = MarginProgram(self.scale / 10)
         while True:
-            block = np.ix_(rivals, columns)
+            tried, met = np.array(rivals), np.array(columns)
             # The program is given exact ties, from which it finds exact corners.
-            lead = self.table.U[row, columns] - self.table.U[block]
-            lead[np.abs(lead) <= np.abs(own[columns] - U[block] - lead)] = 0
+            lead = self.plain[row, met] - self.plain[tried[:, None], met]
+            lead[np.abs(lead) <= np.abs(own[met] - U[tried[:, None], met] - lead)] = 0
             b, mixture = program.solve(lead)
-            witness = Proof(True, np.array(columns)[b > 0], b[b > 0])
-            dominator = Proof(False, np.array(rivals)[mixture > 0], mixture[mixture > 0])
+            witness = Proof(True, met[b > 0], b[b > 0])
+            dominator = Proof(False, tried[mixture > 0], mixture[mixture > 0])
             # Both answers are checked against the whole matrix, so neither rests on the solver.
             values = U[:, witness.support] @ witness.weights
             margins = np.where(self.alive, own[witness.support] @ witness.weights - values, np.inf)
@@ -116,24 +120,23 @@ class Judge:
             lead = own - dominator.weights @ U[dominator.support]
             if lead.max() < self.needed:
                 return dominator
-            self._share(row, witness, margins)
+            self._share(row, witness, values)
             more_rivals = _lowest(margins, self.needed, rivals)
             more_columns = _lowest(-lead, math.nextafter(-self.needed, 1), columns)
             if not more_rivals and not more_columns:
                 return witness  # too close to call, and keeping a plan is always safe
             rivals, columns = rivals + more_rivals, columns + more_columns
 
-    def _share(self, row: int, witness: Proof, margins: Floats) -> None:
+    def _share(self, row: int, witness: Proof, values: Floats) -> None:
         """A distribution that fails one row is still a witness for the row that wins there."""
-        winner = int(margins.argmin())
-        # The two change places, and so do their shares of the benefit of rounding.
-        swap = [2 * self.benefit(r)[witness.support] @ witness.weights for r in (row, winner)]
-        second = np.delete(margins, winner).min(initial=-float(swap[0]))
-        if second - margins[winner] - swap[1] >= self.needed:
+        standing = np.where(self.alive, values, -np.inf)
+        winner = int(standing.argmax())
+        standing[row], standing[winner] = values[row], -np.inf
+        if self.on_trial(winner, witness.support) @ witness.weights - standing.max() >= self.needed:
             self.proofs.setdefault(winner, witness)
 
 
 def _lowest(scores: Floats, below: float, known: list[int]) -> list[int]:
     scores[known] = np.inf
-    candidates = np.flatnonzero(scores < below)
+    (candidates,) = (scores < below).nonzero()
     return candidates[scores[candidates].argsort()[:BATCH]].tolist()

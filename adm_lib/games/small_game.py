@@ -18,7 +18,7 @@ from .game import PlanGame, per_agent
 def small_game(model: POMG, joint_plan: Sequence[Plan]) -> PlanGame:
     """The game in which each agent has just the one plan."""
     plans = tuple([plan] for plan in joint_plan)
-    return PlanGame(model, plans, payoff_table(model, plans), joint_plan[0].horizon)
+    return PlanGame(model, plans, utility_table(model, plans), joint_plan[0].horizon)
 
 
 def with_plans(game: PlanGame, new: Mapping[int, Plan]) -> PlanGame:
@@ -26,13 +26,13 @@ def with_plans(game: PlanGame, new: Mapping[int, Plan]) -> PlanGame:
     plans, payoffs = list(game.plans), game.payoffs
     for agent, plan in new.items():
         if plan not in plans[agent]:
-            added = payoff_table(game.model, [*plans[:agent], [plan], *plans[agent + 1 :]])
+            added = utility_table(game.model, [*plans[:agent], [plan], *plans[agent + 1 :]])
             payoffs = np.concatenate([payoffs, added], axis=1 + agent)
             plans[agent] = [*plans[agent], plan]
     return replace(game, plans=tuple(plans), payoffs=payoffs)
 
 
-def payoff_table(model: POMG, plans: Sequence[Sequence[Plan]]) -> Floats:
+def utility_table(model: POMG, plans: Sequence[Sequence[Plan]]) -> Floats:
     """The utilities ``[agent, k1, ..., kk]`` of every combination of the given plans."""
     first, *later = zip(*map(to_layers, plans, model.observation_counts))
     U = final_values(model)

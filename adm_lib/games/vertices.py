@@ -109,9 +109,10 @@ def _simple_edges(tight: Flags, points: Ints, inside: Flags) -> Ints:
         order = names.argsort()
         repeats = np.flatnonzero(np.diff(names[order]) == 0)
         ends = points[point[order[[repeats, repeats + 1]]]]
-        if ((tight[ends[0]] != tight[ends[1]]).sum(axis=1) <= 2).all():
+        ends = ends[:, inside[ends[0]] != inside[ends[1]]]
+        differences = np.count_nonzero(tight[ends[0]] != tight[ends[1]])
+        if differences == 2 * ends.shape[1] and (np.diff(repeats) > 1).all():
             break
-    ends = ends[:, inside[ends[0]] != inside[ends[1]]]
     return np.where(inside[ends[0]], ends, ends[::-1])
 
 

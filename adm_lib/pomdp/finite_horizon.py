@@ -12,6 +12,8 @@ from ..core.rounding import Rounding, belief_keys
 from ..core.validation import Floats, Ints, check_size
 from .problem import PomdpStep
 
+BLOCK = 4096  # beliefs at the last step, whose sums then stay in the processor's cache
+
 
 def solve_pomdp(
     start: Floats, stages: Iterator[PomdpStep], model: POMG, agent: int, horizon: float
@@ -33,18 +35,23 @@ def solve_pomdp(
             reached = (beliefs @ move @ observe).reshape(len(beliefs) * A * O, -1)
 
     rounding, chance = Rounding.of(model, horizon, agent, merges=1), reached.sum(axis=1)
-    share, Q = rounding.arithmetic + rounding.merging, rewards.mT @ reached.T
-    sums, node = first_best(Q, share * Q[1], rounding)
+    share = rounding.arithmetic + rounding.merging
+    last = np.concatenate([rewards, [rewards[0] + share * rewards[1]]]).mT
+    blocks = range(0, len(reached), BLOCK)
+    parts = [first_best(last @ reached[k : k + BLOCK].T, rounding) for k in blocks]
+    sums, node = parts[0] if len(parts) == 1 else map(np.hstack, zip(*parts))
     layers = [Layer(np.arange(A), np.zeros((A, O), dtype=np.int64))]
+    ahead = np.full(O, model.discount)
     for arrival, belief, earned in reversed(tree):
-        later = (sums.reshape(3, -1, A, O) @ np.full(O, model.discount)).mT
-        slack = later[2] - later[0] + share * earned[1]
-        sums, best = first_best(earned + later[:2], slack, rounding)
+        Q = np.ascontiguousarray((sums.reshape(-1, O) @ ahead).reshape(3, -1, A).mT)
+        Q[:2] += earned
+        Q[2] += earned[0] + share * earned[1]
+        sums, best = first_best(Q, rounding)
         taken = np.arange(len(best)) * A + best
         layers.append(
             Layer(best, subplans(node.reshape(-1, O)[taken], chance.reshape(-1, O)[taken]))
         )
-        sums, node, chance = arrival * sums[:, belief], belief, arrival
+        sums, node, chance = arrival * sums.take(belief, axis=1), belief, arrival
     layers[-1] = Layer(layers[-1].action[node], layers[-1].child[node])
     value, magnitude, bound = sums[:, 0].tolist()
     bound -= rounding.merging * abs(rounding.offset) * rounding.steps
@@ -60,15 +67,14 @@ def check_room(agent: int, step: int, new: int, kept: int) -> None:
     check_size(kept, what, "Use a shorter horizon.", 2 * limits.BELIEF_NUMBERS)
 
 
-def first_best(Q: Floats, slack: Floats | float, rounding: Rounding) -> tuple[Floats, Ints]:
-    """The first action that ties for best in ``Q[0, action, belief]``, and the three sums.
-
-    ``Q[1]`` holds the magnitudes, and ``Q[0] + slack`` the upper bounds.
-    """
-    values, error = Q[0], rounding.arithmetic * Q[1]
-    best = (values + error >= (values - error).max(axis=0)).argmax(axis=0)
-    sums = np.empty((3, len(best)))
-    sums[:2], sums[2] = Q[:, best, np.arange(len(best))], (values + slack).max(axis=0)
+def first_best(Q: Floats, rounding: Rounding) -> tuple[Floats, Ints]:
+    """The three sums at each belief of ``Q[sum, action, belief]``, and the first best action."""
+    _, A, n = Q.shape
+    error = rounding.arithmetic * Q[1]
+    ties = Q[0] + error >= (Q[0] - error).max(axis=0)
+    best = A - (ties * np.arange(A, 0, -1, dtype=np.int32)[:, None]).max(axis=0)  # a quick argmax
+    sums = Q.reshape(3, -1).take(best.astype(int) * n + np.arange(n), axis=1)
+    sums[2] = Q[2].max(axis=0)
     return sums, best
 
 

@@ -6,7 +6,6 @@ from game_checks import one_shot, regret_in_table
 
 import adm_lib as adm
 from adm_lib.games import double_oracle
-from adm_lib.games.equilibria import pure_equilibrium_mask
 from adm_lib.games.lemke import trace_equilibrium
 
 CAREGIVERS = adm.problems.caregivers()
@@ -38,7 +37,7 @@ def test_random_games_against_their_full_tables():
         found, game = adm.find_equilibrium(model, horizon, rng=seed), adm.plan_game(model, horizon)
         assert not found.approximate
         assert max(*found.regret, *regret_in_table(game, found.strategies)) < 1e-8
-        without_pure += not pure_equilibrium_mask(game.payoffs).any()
+        without_pure += not adm.pure_equilibria(game)
     assert without_pure >= 40
 
 
@@ -78,7 +77,7 @@ def test_other_numbers_of_agents(actions):
         found, game = adm.find_equilibrium(model, 2, rng=seed), adm.plan_game(model, 2)
         assert found.pure
         assert found.regret == pytest.approx(regret_in_table(game, found.strategies), abs=1e-12)
-        assert found.approximate == (not pure_equilibrium_mask(game.payoffs).any())
+        assert found.approximate == (not adm.pure_equilibria(game))
 
 
 def test_three_agents_with_no_pure_equilibrium():

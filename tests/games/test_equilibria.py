@@ -7,7 +7,6 @@ import pytest
 from game_checks import exact_extreme_equilibria, one_shot, regret_in_table
 
 import adm_lib as adm
-from adm_lib.games.equilibria import pure_equilibrium_mask
 
 CAREGIVERS = adm.problems.caregivers()
 
@@ -116,7 +115,9 @@ def test_degenerate_games_against_exact_arithmetic(seed):
 def test_pure_equilibria_are_the_cells_without_regret(actions):
     model = adm.problems.random_model(1, actions, [1] * len(actions), team=False, ties=True, rng=1)
     game = adm.plan_game(model, 1)
-    mask = pure_equilibrium_mask(game.payoffs)
+    mask = np.zeros(actions, dtype=bool)
+    for found in adm.pure_equilibria(game):
+        mask[*(plan.action for (plan,) in found.strategies)] = True
     for cell in np.ndindex(mask.shape):
         plans = [own[k] for own, k in zip(game.plans, cell)]
         assert mask[cell] == (adm.regret(model, plans).max() < 1e-12)
@@ -145,8 +146,6 @@ def test_refusals():
         adm.pure_equilibria(CAREGIVERS)
     with pytest.raises(ValueError, match="list of equilibria"):
         adm.group_by_payoff(three)
-    with pytest.raises(ValueError, match="finite"):
-        pure_equilibrium_mask([[np.nan, 1]])
     with pytest.raises(adm.TooLargeError, match="4,782,969 pure"):
         adm.pure_equilibria(adm.plan_game(CAREGIVERS.replace(R=0 * CAREGIVERS.R), 3))
     with pytest.raises(adm.TooLargeError, match="find_equilibrium"):

@@ -9,7 +9,6 @@ from scipy.optimize import approx_fprime
 
 import adm_lib as adm
 from adm_lib import textbook
-from adm_lib.games.equilibria import pure_equilibrium_mask
 from adm_lib.teams.controllers import _Program, local_optima
 from adm_lib.teams.jesp import jesp_steps, random_plan
 
@@ -64,7 +63,8 @@ def test_where_jesp_ends_for_the_hiker():
     for value, share in shares.items():
         assert ends[value] / 1000 == pytest.approx(share, abs=3 * (share / 1000) ** 0.5)
     payoffs = adm.plan_game(HIKER, 3).payoffs
-    local_values = set(payoffs[0][pure_equilibrium_mask(payoffs)].round(6))
+    U = payoffs[0]
+    local_values = {*U[(U.max(0) - 1e-9 < U) & (U.max(1)[:, None] - 1e-9 < U)].round(6)}
     assert len(local_values) == 16
     assert ends.keys() <= local_values
 
