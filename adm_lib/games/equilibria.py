@@ -39,7 +39,7 @@ def pure_equilibria(game: PlanGame) -> list[Equilibrium]:
     stable = np.flatnonzero(reduce(np.logical_and, best))
     _check_count(len(stable), "pure", "find_equilibrium")
     cells = np.unravel_index(stable, shape)
-    payoffs = read_only(game.payoffs[:, *cells].T)
+    payoffs = read_only(np.transpose([U[cells] for U in game.payoffs]))
     found = [
         _equilibrium(game, "pure", earned, [{own[k]: 1.0} for own, k in zip(game.plans, cell)])
         for earned, cell in zip(payoffs, np.transpose(cells).tolist())
