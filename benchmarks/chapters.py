@@ -6,7 +6,6 @@ Run from the repository's root: ``python benchmarks/chapters.py``. It prints a M
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -24,16 +23,13 @@ def timed(job: Callable[[], Any]) -> tuple[float, Any]:
     return time.process_time() - start, result
 
 
-def literal_game(model: adm.POMG, horizon: int) -> np.ndarray:
-    plans = [textbook.all_plans(model, agent, horizon) for agent in range(model.n_agents)]
-    payoffs = np.empty((model.n_agents, *map(len, plans)))
-    for cell, joint in zip(np.ndindex(payoffs.shape[1:]), product(*plans)):
-        payoffs[:, *cell] = textbook.plan_utility(model, joint)
-    return payoffs
+def literal_cells(game: adm.PlanGame, cells: np.ndarray) -> list:
+    joint_plans = ([own[k] for own, k in zip(game.plans, cell)] for cell in cells)
+    return [textbook.plan_utility(game.model, joint) for joint in joint_plans]
 
 
 def compare_games() -> None:
-    print("| Full game at horizon 3 | Plans | Recursion (s) | `plan_game` (s) | Ratio |")
+    print("| Full game at horizon 3 | Plans | `plan_game` (s) | A cell (ns) | Recursion (ns) |")
     print("|---|---|--:|--:|--:|")
     for name, model in {
         "caregivers": CAREGIVERS,
@@ -42,10 +38,14 @@ def compare_games() -> None:
         "random, 3 agents": RANDOM(2, (2, 2, 2), (2, 2, 1), team=False, rng=2),
     }.items():
         ours, game = timed(partial(adm.plan_game, model, 3))
-        literal, payoffs = timed(partial(literal_game, model, 3))
-        np.testing.assert_allclose(game.payoffs, payoffs, atol=1e-9)
+        cells = np.random.default_rng(0).integers(
+            game.payoffs.shape[1:], size=(500, model.n_agents)
+        )
+        literal, payoffs = timed(partial(literal_cells, game, cells))
+        np.testing.assert_allclose(game.payoffs[:, *cells.T].T, payoffs, atol=1e-9)
         plans = " × ".join(f"{len(own):,}" for own in game.plans)
-        print(f"| {name} | {plans} | {literal:.1f} | {ours:.4f} | {literal / ours:,.0f} |")
+        each = f"{1e9 * ours / game.payoffs[0].size:,.0f} | {1e9 * literal / len(cells):,.0f}"
+        print(f"| {name} | {plans} | {ours:.4f} | {each} |")
 
 
 def time_methods() -> None:

@@ -32,11 +32,14 @@ def main() -> None:
     parser.add_argument("--models", type=int, default=100_000)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--processes", type=int, default=1)
+    parser.add_argument("--only", nargs="+", choices=[claim.__name__ for claim in CHECKS])
     options, false = parser.parse_args(), 0
     shares = [SHARES.get(claim.__name__, OTHER_SHARE) for claim in CHECKS]
     print("| Check | Models | False claims | Left unproved |\n|---|--:|--:|--:|")
     with ProcessPoolExecutor(options.processes) as pool:
         for claim, share in zip(CHECKS, shares):
+            if options.only and claim.__name__ not in options.only:
+                continue
             count = -(-options.models * share // sum(shares))
             seeds = range(options.first_seed, options.first_seed + count)
             found = list(pool.map(partial(verdict, claim), seeds, chunksize=50))

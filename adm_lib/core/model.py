@@ -216,7 +216,7 @@ class POMG(Displayed):
     def _reward_sizes(self) -> list[tuple[float, float]]:
         return list(map(reward_sizes, self.rewards))
 
-    @property
+    @cached_property
     def _mixed_signs(self) -> bool:
         """Whether an agent has gains and losses. If not, a utility's magnitude is just its size."""
         return any(own.min() < 0 < own.max() for own in self.rewards)
@@ -230,7 +230,7 @@ class POMG(Displayed):
         """An unchecked copy for the solvers' own use, in which only ``rewards`` differs."""
         copy = object.__new__(type(self))
         vars(copy).update(vars(self), rewards=rewards)
-        for stale in ("R", "_measured", "_reward_sizes"):
+        for stale in ("R", "_measured", "_mixed_signs", "_reward_sizes"):
             vars(copy).pop(stale, None)
         return copy
 

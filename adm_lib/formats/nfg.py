@@ -9,7 +9,7 @@ import numpy as np
 from ..core.notation import format_plan
 from ..core.policies import Plan
 from ..core.validation import Floats
-from ..games.game import PlanGame
+from ..games.game import PlanGame, require_game
 from .files import PathLike, as_path, write_atomically
 from .spelling import spell
 
@@ -36,9 +36,7 @@ def write_nfg(game: PlanGame, path: PathLike) -> None:
     ...     print(*path.read_text().splitlines()[1:4], sep=" / ")
     { "Agent 1" "Agent 2" } / { { "F" "S" "I" } { "F" "S" "I" } } / ""
     """
-    if not isinstance(game, PlanGame):
-        raise ValueError(f"expected a game, as from plan_game; got a {type(game).__name__}")
-    write_atomically(as_path(path), _text(game))
+    write_atomically(as_path(path), _text(require_game(game)))
 
 
 def _text(game: PlanGame) -> Iterator[str]:
@@ -73,7 +71,8 @@ def _least_exponent(sizes: Floats) -> float:
 
 
 def _decimal(value: float, places: int) -> str:
-    return np.format_float_positional(round(value, places) + 0.0, trim="-")
+    text = repr(value := round(value, places) + 0.0)  # far quicker, where it needs no exponent
+    return np.format_float_positional(value, trim="-") if "e" in text else text.removesuffix(".0")
 
 
 def _names(game: PlanGame, agent: int) -> list[str]:
