@@ -38,9 +38,8 @@ def compare_games() -> None:
         "random, 3 agents": RANDOM(2, (2, 2, 2), (2, 2, 1), team=False, rng=2),
     }.items():
         ours, game = timed(partial(adm.plan_game, model, 3))
-        cells = np.random.default_rng(0).integers(
-            game.payoffs.shape[1:], size=(500, model.n_agents)
-        )
+        rng = np.random.default_rng(0)
+        cells = rng.integers(game.payoffs.shape[1:], size=(500, model.n_agents))
         literal, payoffs = timed(partial(literal_cells, game, cells))
         np.testing.assert_allclose(game.payoffs[:, *cells.T].T, payoffs, atol=1e-9)
         plans = " × ".join(f"{len(own):,}" for own in game.plans)

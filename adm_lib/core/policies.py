@@ -141,6 +141,14 @@ def from_layers(layers: Sequence[Layer]) -> list[Plan]:
     return list(below.values())
 
 
+def blind_plan(actions: Sequence[int], n_observations: int) -> Plan:
+    """The plan that takes these actions in turn, whatever it observes."""
+    plan = Plan(actions[-1])
+    for action in actions[-2::-1]:
+        plan = Plan._unchecked(action, (plan,) * n_observations)
+    return plan
+
+
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Controller(Displayed):
     """A finite-state controller, which starts at node 0.

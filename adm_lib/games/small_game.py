@@ -10,7 +10,7 @@ from ..core import limits
 from ..core.backup import backup, final_values
 from ..core.machines import machines_for
 from ..core.model import POMG, require_model
-from ..core.policies import Layer, Plan, from_layers, to_layers
+from ..core.policies import Plan, blind_plan, to_layers
 from ..core.validation import Floats, check_horizon, check_size
 from .game import PlanGame, per_agent
 
@@ -45,12 +45,8 @@ def utility_table(model: POMG, plans: Sequence[Sequence[Plan]]) -> Floats:
 
 def blind_plans(model: POMG, horizon: int, rng: np.random.Generator) -> list[Plan]:
     """For each agent, random actions that ignore its observations, which are cheap to answer."""
-    return [
-        from_layers([Layer(a, np.zeros((1, O), int)) for a in rng.integers(A, size=(horizon, 1))])[
-            0
-        ]
-        for A, O in zip(model.action_counts, model.observation_counts)
-    ]
+    sizes = zip(model.action_counts, model.observation_counts)
+    return [blind_plan(rng.integers(A, size=horizon).tolist(), O) for A, O in sizes]
 
 
 def check_start(
