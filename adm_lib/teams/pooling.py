@@ -91,7 +91,7 @@ class BeliefGraph:
 
 
 def pooled_steps(
-    model: POMG, horizon: float, check: Callable[[], None] = lambda: None
+    model: POMG, horizon: float, check: Callable[[], None] | None = None
 ) -> Iterator[float]:
     """Yield upper bounds on a team's value that fall toward `centralized_value`.
 
@@ -107,7 +107,7 @@ def pooled_steps(
     model = require_team(model, "pooled_steps")
     horizon = check_mission(model, horizon)
     bound, work = math.inf, 0
-    graph = BeliefGraph(raised(model, horizon, merges=1), check)
+    graph = BeliefGraph(raised(model, horizon, merges=1), check or (lambda: None))
     for found in _rounds(graph, horizon):
         work += graph.work + model.transitions.nnz + 50_000
         if found is not None or work > PAUSE:

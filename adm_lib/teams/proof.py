@@ -57,7 +57,7 @@ class Prover:
 
 
 def block_steps(
-    model: POMG, horizon: float, check: Callable[[], None] = lambda: None
+    model: POMG, horizon: float, check: Callable[[], None] | None = None
 ) -> Iterator[float]:
     """Yield bounds from revealing the state every k steps, for ever larger k.
 
@@ -79,7 +79,8 @@ def block_steps(
         total, done = (yield from _optimum(model, k, -math.inf)), float(k)
         best_block[k] = -math.inf
         for state in np.eye(model.n_states):
-            check()
+            if check:
+                check()
             best_block[k] = yield from _optimum(model.replace(start=state), k, best_block[k])
         for size in reversed(best_block):  # fill the rest of the mission, longest blocks first
             span = horizon if horizon == math.inf else (horizon - done) // size * size
