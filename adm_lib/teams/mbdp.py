@@ -1,14 +1,14 @@
 """Memory-bounded dynamic programming (Seuken and Zilberstein 2007)."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
+from scipy import sparse
 
 from ..core import limits
-from ..core.backup import backup, final_values
 from ..core.beliefs import guide_values, sample_beliefs
 from ..core.model import POMG, require_team
 from ..core.policies import Layer, from_layers
@@ -17,11 +17,11 @@ from ..core.results import Solution
 from ..core.validation import Floats, Ints, Seed, check_count, check_horizon, check_rng, check_size
 from .bounds import revealed_value
 
-SPARE_BELIEFS = 6  # how many more beliefs than places `keep_useful` looks at
+SPARE_BELIEFS = 6  # how many more beliefs than places are looked at
+ACTIONS_TRIED, STARTS = 4, 4  # at each belief, where there are too many candidates to list
 TIE = 1e-12  # the share of the best value by which an earlier candidate may fall short, and win
 
-Node = tuple[int, ...]  # an action, then the index of a shorter plan for each observation
-Kept = list[list[Node]]  # each agent's plans of one length
+Nodes = list[Ints]  # for each agent, rows of an action and then a shorter plan for each observation
 
 
 def mbdp(
@@ -53,197 +53,187 @@ def mbdp(
     max_plans, generator = check_count(max_plans, "max_plans"), check_rng(rng)
     if beliefs not in ("random", "guided"):
         raise ValueError(f'beliefs must be "random" or "guided"; got {beliefs!r}')
-    per_joint_plan = model.n_states + model.n_joint_actions * model.n_joint_observations
-    per_run = horizon * model.n_states + 3 * model.sensor.size
-    size = 4 * max_plans**model.n_agents * per_joint_plan + max_plans * per_run
+    size = _numbers_per_belief(model, max_plans) + max_plans * horizon * model.n_states
     check_size(size, "MBDP", "Keep fewer plans, or use solve.")
 
     guide = guide_values(model, horizon) if beliefs == "guided" else None
     runs = np.array([sample_beliefs(model, horizon, generator, guide) for _ in range(max_plans)])
-    rules = partial(keep_in_turn, model, runs), partial(keep_useful, model, runs, generator)
-    value, plans = max((_build(model, horizon, keep) for keep in rules), key=lambda pair: pair[0])
+    picker = _Picker(model, runs, generator)
+    rules = picker.keep_in_turn, picker.keep_useful
+    value, roots, steps = max((_build(model, horizon, keep) for keep in rules), key=lambda r: r[0])
+    layers = ([Layer(nodes[:, 0], nodes[:, 1:]) for nodes in own] for own in zip(*steps[::-1]))
+    plans = tuple(from_layers(own)[root] for own, root in zip(layers, roots))
     bound = max(value, revealed_value(model, horizon))
     return Solution(plans, value, bound, False, "MBDP", horizon, model)
 
 
-def _build(model: POMG, horizon: int, keep: Callable[[int, Floats], Kept]) -> tuple[float, tuple]:
-    """The best value and joint plan, if ``keep(t, U[plan1, ..., plank, s])`` picks step t's."""
-    U, steps = final_values(model), []
+def _numbers_per_belief(model: POMG, max_plans: int) -> int:
+    outcomes = model.n_joint_actions * model.n_joint_observations
+    return 4 * max_plans**model.n_agents * (model.n_states + outcomes)
+
+
+def _build(model: POMG, horizon: int, keep: Callable) -> tuple[float, tuple, list[Nodes]]:
+    """The best value, the longest plans that earn it, and the plans of each length.
+
+    ``keep(t, U)`` picks step t's plans, from the shorter ones' values ``U[plan1, ..., plank, s]``.
+    """
+    U, steps = np.zeros((*[1] * model.n_agents, model.n_states)), []
     for t in progress(range(horizon - 1, -1, -1), "MBDP"):
-        steps.append([Layer(nodes[:, 0], nodes[:, 1:]) for nodes in map(np.array, keep(t, U[0]))])
-        U = backup(model, steps[-1], U)
-    values = U[0] @ model.start
-    best = np.unravel_index(values.argmax(), values.shape)
-    plans = tuple(from_layers(own[::-1])[root] for own, root in zip(zip(*steps), best))
-    return float(values.max()), plans
+        steps.append(keep(t, U))
+        U = _values(model, steps[-1], U)
+    values = U @ model.start
+    return float(values.max()), np.unravel_index(values.argmax(), values.shape), steps
 
 
-def keep_in_turn(model: POMG, runs: Floats, t: int, U: Floats) -> Kept:
-    """Each belief of ``runs[run, t, s]`` picks the best joint plan that is not kept yet."""
-    kept: Kept = [[] for _ in range(model.n_agents)]
-    for payoffs in _payoffs(model, runs[:, t], U):
-        kept = _with(kept, _best(payoffs, kept))
-    return kept
+def _values(model: POMG, kept: Nodes, U: Floats) -> Floats:
+    """Equation 26.1, one joint plan at a time. For so few, that is far quicker than `backup`."""
+    action, child = kept[0][:, 0], kept[0][:, 1:]
+    for nodes, A, plans in zip(kept[1:], model.action_counts[1:], U.shape[1:]):
+        action = (action[:, None] * A + nodes[:, 0]).ravel()
+        child = (child[:, None, :, None] * plans + nodes[:, None, 1:]).reshape(len(action), -1)
+    T, O, later = model.transition_by_action, model.sensor, U.reshape(-1, model.n_states).T
+    future = [T[a] @ np.vecdot(O[a], later.take(c, axis=1)) for a, c in zip(action.tolist(), child)]
+    U = model.rewards[0].T[action] + model.discount * np.array(future)
+    return U.reshape(*map(len, kept), -1)
 
 
-def keep_useful(model: POMG, runs: Floats, rng: np.random.Generator, t: int, U: Floats) -> Kept:
-    """Among the best joint plans at several beliefs, keep those that add most to the rest.
+class _Picker:
+    """Two rules for which plans to keep, with a place for each of the ``runs[run, t, s]``."""
 
-    A near-copy of a kept plan adds next to nothing, however good it is.
-    """
-    beliefs, weights = _likely_beliefs(model, runs, t, rng)
-    kept: Kept = [[] for _ in range(model.n_agents)]
-    offers = list(dict.fromkeys(_best(payoffs, kept) for payoffs in _payoffs(model, beliefs, U)))
-    values = np.array([beliefs @ _alpha_vector(model, nodes, U) for nodes in offers])
-    # How far each offer falls short at each belief, and the same for the best of those kept.
-    shortfalls, so_far = values.max(axis=0) - values, np.full(len(beliefs), np.inf)
-    while so_far.any():
-        choice = (np.minimum(shortfalls, so_far) @ weights).argmin()
-        more = _with(kept, offers[choice])
-        if (shortfalls[choice] >= so_far).all() or max(map(len, more)) > len(runs):
-            break
-        kept, so_far = more, np.minimum(shortfalls[choice], so_far)
-    return kept
+    def __init__(self, model: POMG, runs: Floats, rng: np.random.Generator) -> None:
+        self.model, self.runs, self.rng, T = model, runs, rng, model.transition_by_action
+        self.forward = sparse.hstack(T, format="csr").T if sparse.issparse(T[0]) else np.hstack(T).T
+        room = limits.NUMBERS // (_numbers_per_belief(model, len(runs)) + model.sensor.size)
+        self.count = min(len(runs) + SPARE_BELIEFS, max(room, 1))  # beliefs at one step
 
+    def keep_in_turn(self, t: int, U: Floats) -> Nodes:
+        """Each run's belief picks the best joint plan that is not kept yet."""
+        nodes, parts, values = self.candidates(self.runs[: self.count, t], U)
+        repeats, picks = np.zeros(parts.shape, bool), []
+        for turn in range(len(self.runs)):
+            reused = repeats.sum(axis=0)  # an agent that has kept all its plans must repeat one
+            free = np.where(reused == reused.min(), values[turn % self.count], -np.inf)
+            picks.append(_best(free))
+            repeats |= parts == parts[:, picks[-1], None]
+        return [own[list(dict.fromkeys(k))] for own, k in zip(nodes, parts[:, picks].tolist())]
 
-def _with(kept: Kept, nodes: Sequence[Node]) -> Kept:
-    return [own if node in own else [*own, node] for own, node in zip(kept, nodes)]
+    def keep_useful(self, t: int, U: Floats) -> Nodes:
+        """Among the best joint plans at several beliefs, keep those that add most to the rest.
 
+        A near-copy of a kept plan adds next to nothing, however good it is.
+        """
+        beliefs, weights = self.likely_beliefs(t) if t else (self.runs[0, :1], np.ones(1))
+        nodes, parts, values = self.candidates(beliefs, U)
+        offers = _best(values)
+        # How far each offer falls short at each belief, and the same for the best of those kept.
+        shortfalls, so_far = values[:, offers].diagonal() - values[:, offers].T, np.inf
+        kept: list[set[int]] = [set() for _ in nodes]
+        while True:
+            choice = (np.minimum(shortfalls, so_far) @ weights).argmin()
+            more = [own | {k} for own, k in zip(kept, parts[:, offers[choice]].tolist())]
+            if (shortfalls[choice] >= so_far).all() or max(map(len, more)) > len(self.runs):
+                return [own[sorted(k)] for own, k in zip(nodes, kept)]
+            kept, so_far = more, np.minimum(shortfalls[choice], so_far)
 
-def _likely_beliefs(
-    model: POMG, runs: Floats, t: int, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Distinct beliefs for step t, and their weights: the runs' own, and others that they missed.
+    def likely_beliefs(self, t: int) -> tuple[Floats, Floats]:
+        """Distinct beliefs for step t, and their weights.
 
-    A few runs seldom hold a rare belief, so every outcome of their last step is in the draw.
-    The step before counts a little too, in case all the runs have just strayed the same way.
-    """
-    beliefs = runs[:, t]
-    if t > 0:
-        earlier = np.concatenate([runs[:, t - 1], runs[:, max(t - 2, 0)] / 10])
-        outcomes = np.reshape([*_outcomes(model, earlier)], (-1, model.n_states))
-        beliefs = np.concatenate([beliefs, outcomes[outcomes.any(axis=1)] / model.n_joint_actions])
-    chances = beliefs.sum(axis=1)
-    keys = (beliefs @ rng.random(model.n_states) / chances).round(9)
-    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-    weights = np.bincount(group, chances).astype(float)
-    drawn = np.argsort(-np.log(weights) - rng.gumbel(size=len(first)))[: len(runs) + SPARE_BELIEFS]
-    return beliefs[first[drawn]] / chances[first[drawn], None], weights[drawn]
+        A few runs seldom hold a rare belief, so every outcome of their last step is in the draw.
+        The step before counts a little too, in case all the runs have just strayed the same way.
+        """
+        earlier = np.concatenate([self.runs[:, t - 1], self.runs[:, max(t - 2, 0)] / 10])
+        states, reached, sensor = self.step(earlier)
+        a, b, o = (chances := reached @ sensor).nonzero()
+        chances = chances[a, b, o]
+        # A random projection tells beliefs apart, so only those that are drawn need be formed.
+        keys = ((reached * self.rng.random(len(states))) @ sensor)[a, b, o] / chances
+        _, first, group = np.unique(keys.round(9), return_index=True, return_inverse=True)
+        weights = np.bincount(group, chances).astype(float)
+        drawn = np.argsort(-np.log(weights) - self.rng.gumbel(size=len(first)))[: self.count]
+        a, b, o = (each[first[drawn]] for each in (a, b, o))
+        beliefs = np.zeros((len(drawn), self.model.n_states))
+        beliefs[:, states] = reached[a, b] * sensor[a, :, o] / chances[first[drawn], None]
+        return beliefs, weights[drawn]
 
+    def step(self, beliefs: Floats) -> tuple[Ints, Floats, Floats]:
+        """The next ``states[k]``, their chances ``[a, belief, k]``, and the ``sensor[a, k, o]``."""
+        reached = (self.forward @ beliefs.T).reshape(-1, self.model.n_states, len(beliefs))
+        states = reached.any(axis=0).any(axis=1).nonzero()[0]
+        return states, reached.take(states, axis=1).mT, self.model.sensor.take(states, axis=1)
 
-def _outcomes(model: POMG, beliefs: Floats) -> Iterator[Floats]:
-    """For each belief, the chance of each joint observation and next state: ``[a, o, s']``."""
-    for reached in np.array([beliefs @ T for T in model.transition_by_action]).swapaxes(0, 1):
-        yield reached[:, None] * model.sensor.swapaxes(1, 2)
+    def candidates(self, beliefs: Floats, U: Floats) -> tuple[Nodes, Ints, Floats]:
+        """One-step extensions of the plans that are worth U.
 
-
-def _alpha_vector(model: POMG, nodes: Sequence[Node], U: Floats) -> Floats:
-    """One joint candidate's value from each state."""
-    a = 0
-    for i, (action, *subplans) in enumerate(nodes):
-        a, U = a * model.action_counts[i] + action, U.take(subplans, axis=i)
-    later = (model.sensor[a] * U.reshape(-1, model.n_states).T).sum(axis=1)
-    return model.rewards[0, :, a] + model.discount * (model.transition_by_action[a] @ later)
-
-
-def _payoffs(model: POMG, beliefs: Floats, U: Floats) -> Iterator[Floats]:
-    """For each belief, what each joint observation adds: ``[a1, o1, plan1, ..., plank]``."""
-    n, later = model.n_agents, model.discount * U.reshape(-1, model.n_states).T
-    shape = (*model.action_counts, *model.observation_counts, *U.shape[:-1])
-    axes = [axis for i in range(n) for axis in (i, n + i, 2 * n + i)]
-    for outcomes, R in zip(_outcomes(model, beliefs), beliefs @ model.rewards[0]):
-        payoffs = outcomes @ later
-        payoffs[:, 0] += R[:, None]
-        yield payoffs.reshape(shape).transpose(axes)
-
-
-def _best(payoffs: Floats, kept: Kept) -> tuple[Node, ...]:
-    """The best joint candidate that is not kept yet. An agent that has kept all may repeat one."""
-    shapes = [payoffs.shape[3 * i : 3 * i + 3] for i in range(len(kept))]
-    candidates = [actions * plans**observations for actions, observations, plans in shapes]
-    taken = [own if len(own) < count else [] for own, count in zip(kept, candidates)]
-    if math.prod(candidates) > limits.LISTED_CANDIDATES:
-        return tuple(_best_by_turns(payoffs, taken))
-    values = payoffs.reshape([math.prod(shape) for shape in shapes])
-    for i, shape in enumerate(shapes):
-        _, places, entries = _listing(*shape)
-        values = values.take(entries, axis=i).sum(axis=i)
-        for node in taken[i]:
-            values[(slice(None),) * i + (places[node],)] = -np.inf
-    top = values.max()
-    best = np.unravel_index((values >= top - TIE * abs(top)).argmax(), values.shape)
-    return tuple(_listing(*shape)[0][k] for shape, k in zip(shapes, best))
+        Joint candidate j is made of ``nodes[i][parts[i, j]]``, and is worth ``values[belief, j]``.
+        """
+        model, n, (states, reached, sensor) = self.model, self.model.n_agents, self.step(beliefs)
+        later = model.discount * U.reshape(-1, model.n_states).take(states, axis=1)
+        reached = reached.swapaxes(0, 1)[:, :, None].copy()
+        # What each joint observation adds: [belief, a, joint plan, o], by the shorter way round.
+        few = len(later) < model.n_joint_observations
+        payoffs = (reached * later) @ sensor if few else later @ (reached * sensor.mT.copy()).mT
+        payoffs[..., 0] += (beliefs @ model.rewards[0])[:, :, None]
+        shapes = tuple(zip(model.action_counts, U.shape, model.observation_counts))
+        if math.prod(A * plans**O for A, plans, O in shapes) > limits.LISTED_CANDIDATES:
+            return _take_turns(model, payoffs, U.shape[:-1])
+        nodes, parts, entries = _listing(shapes)
+        values = payoffs.reshape(-1, *model.action_counts, *U.shape[:-1], *model.observation_counts)
+        values = values.transpose([*(1 + i + n * axis for i in range(n) for axis in range(3)), 0])
+        for own in entries:  # each agent's three axes give way to one of candidates, put last
+            values = (own @ values.reshape(own.shape[1], -1)).T
+        return nodes, parts, values.reshape(len(beliefs), -1)
 
 
-@lru_cache(maxsize=64)
-def _listing(actions: int, observations: int, plans: int) -> tuple[list[Node], dict, Ints]:
-    """The candidates, their places, and the flat (action, observation, plan) entries they add."""
-    nodes = list(product(range(actions), *[range(plans)] * observations))
-    table = np.array(nodes)
-    entries = (table[:, :1] * observations + np.arange(observations)) * plans + table[:, 1:]
-    return nodes, {node: k for k, node in enumerate(nodes)}, entries.T.copy()
+def _best(values: Floats) -> Ints:
+    """The first of the best along the last axis."""
+    top = values.max(axis=-1, keepdims=True)
+    return (values >= top - TIE * np.abs(top)).argmax(axis=-1)
 
 
-def _best_by_turns(payoffs: Floats, taken: Sequence[list[Node]]) -> list[Node]:
-    """Search the joint actions, the most promising first, without listing any candidates."""
-    n = len(taken)
-    by_action = payoffs.transpose([3 * i + axis for axis in range(3) for i in range(n)])
-    # What a joint action would earn if the agents could choose their subplans together.
-    ceilings = by_action.reshape(*by_action.shape[:n], math.prod(by_action.shape[n : 2 * n]), -1)
-    ceilings = ceilings.max(axis=-1).sum(axis=-1)
-    best: list[Node] = []
-    top = -np.inf
-    for flat in np.argsort(-ceilings, axis=None, kind="stable"):
-        actions = tuple(map(int, np.unravel_index(flat, ceilings.shape)))
-        if best and ceilings[actions] <= top + TIE * abs(top):
-            break
-        value, nodes = _take_turns(by_action[actions], actions, taken)
-        if value > top:
-            top, best = value, nodes
-    return best
+@lru_cache(maxsize=16)
+def _listing(shapes: tuple[tuple[int, int, int], ...]) -> tuple[Nodes, Ints, list]:
+    """All candidates, and the (action, plan, observation) entries that each one adds up."""
+    nodes = [np.array(list(product(range(A), *[range(plans)] * O))) for A, plans, O in shapes]
+    entries = []
+    for own, (_, plans, O) in zip(nodes, shapes):
+        columns = ((own[:, :1] * plans + own[:, 1:]) * O + np.arange(O)).ravel()
+        ends = O * np.arange(len(own) + 1)
+        entries.append(sparse.csr_array((np.ones(len(columns)), columns, ends)))
+    return nodes, np.indices([*map(len, nodes)]).reshape(len(nodes), -1), entries
 
 
-def _take_turns(
-    payoffs: Floats, actions: Node, taken: Sequence[list[Node]]
-) -> tuple[float, list[Node]]:
-    """Alternate best responses in ``payoffs[o1, ..., ok, plan1, ..., plank]``, from many starts."""
-    n = len(actions)
-    O, plans = payoffs.shape[:n], payoffs.shape[n:]
-    seen = np.indices(O).reshape(n, -1)
-    # Start s has every agent follow its part of the s-th most promising joint plan, come what may.
-    promise = payoffs.reshape(seen.shape[1], -1)
-    first = np.unravel_index(np.argsort(-promise.sum(axis=0), kind="stable")[:32], plans)
-    rules = [np.repeat(plan[:, None], count, axis=1) for plan, count in zip(first, O)]
-
-    def options(i: int) -> Floats:
-        """``[start, observation, plan]`` for agent i, against the others' rules."""
-        chosen = [rule[:, own, None] for rule, own in zip(rules, seen)]
-        chosen[i] = np.arange(plans[i])[None, None]
-        table = payoffs[(*seen[:, None, :, None], *chosen)]
-        return np.eye(O[i])[:, seen[i]] @ table
-
-    for i in list(range(n)) * 3:
-        rules[i] = (scores := options(i)).argmax(axis=2)
-    winner = scores.max(axis=2).sum(axis=1).argmax()
-    rules = [rule[[winner]] for rule in rules]
-    for i in range(n):
-        value, rules[i][0] = _best_free_rule(
-            options(i)[0], {node[1:] for node in taken[i] if node[0] == actions[i]}
-        )
-        if value == -np.inf:
-            break
-    return value, [(action, *rule[0].tolist()) for action, rule in zip(actions, rules)]
+def _take_turns(model: POMG, payoffs: Floats, plans: tuple[int, ...]) -> tuple[Nodes, Ints, Floats]:
+    """Find candidates for each belief's promising joint actions, by alternating best responses."""
+    n, counts, every = model.n_agents, model.observation_counts, np.arange(payoffs.shape[3])
+    # A joint action's promise is what it earns if the agents can choose their subplans together.
+    actions = np.argsort(-payoffs.max(axis=2).sum(axis=2), kind="stable")[:, :ACTIONS_TRIED]
+    games = payoffs[np.arange(len(payoffs))[:, None], actions].reshape(-1, *payoffs.shape[2:])
+    game, seen = np.arange(len(games)), np.unravel_index(every, counts)
+    # Each start has every agent follow its part of one good joint plan, come what may.
+    first = np.unravel_index(np.argsort(-games.sum(axis=2), kind="stable")[:, :STARTS], plans)
+    rules = [plan[:, :, None].repeat(O, axis=2) for plan, O in zip(first, counts)]
+    strides, scores = [math.prod(plans[i + 1 :]) for i in range(n)], {}
+    for i in list(range(n)) * 2:
+        others = sum(strides[j] * rules[j][:, :, seen[j]] for j in range(n) if j != i)
+        places = (game[:, None, None] * games.shape[1] + others) * len(every) + every
+        options = games.take(np.add.outer(strides[i] * len(every) * np.arange(plans[i]), places))
+        scores[i] = options @ np.eye(counts[i])[seen[i]]  # [plan, game, start, own observation]
+        rules[i] = scores[i].argmax(axis=0)
+    winner = scores[n - 1].max(axis=0).sum(axis=2).argmax(axis=1)
+    rules = [_best_two(own[:, game, winner]) for own in scores.values()]
+    actions = np.tile(actions.ravel(), 2)
+    joint = sum(stride * rule[:, own] for stride, rule, own in zip(strides, rules, seen))
+    values = payoffs[:, actions[:, None], joint, every].sum(axis=2)
+    tables = map(np.column_stack, zip(np.unravel_index(actions, model.action_counts), rules))
+    nodes, parts = zip(*(np.unique(table, axis=0, return_inverse=True) for table in tables))
+    return list(nodes), np.array(parts), values
 
 
-def _best_free_rule(scores: Floats, taken: set[Node]) -> tuple[float, Node]:
-    """The best plan for each observation or, if that rule is taken, the best that is not."""
-    rules = [tuple(scores.argmax(axis=1).tolist())]
-    if rules[0] in taken:  # the runner-up differs from some taken rule in one place
-        rules = [
-            (*rule[:o], plan, *rule[o + 1 :])
-            for rule in sorted(taken)
-            for o, plan in np.ndindex(scores.shape)
-        ]
-    values = scores[np.arange(len(scores)), rules].sum(axis=1)
-    values[[rule in taken for rule in rules]] = -np.inf
-    return float(values.max()), rules[values.argmax()]
+def _best_two(scores: Floats) -> Ints:
+    """From ``scores[plan, game, observation]``, each game's best rule, and then each runner-up."""
+    best, game = scores.argmax(axis=0), np.arange(scores.shape[1])
+    loss = scores.max(axis=0) - scores
+    np.put_along_axis(loss, best[None], np.inf, axis=0)
+    second, o = best.copy(), loss.min(axis=0).argmin(axis=1)
+    second[game, o] = loss[:, game, o].argmin(axis=0)
+    return np.vstack([best, second])

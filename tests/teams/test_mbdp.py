@@ -1,5 +1,3 @@
-import sys
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -11,10 +9,9 @@ from adm_lib import textbook
 from adm_lib.core import limits
 from adm_lib.core.beliefs import guide_values, sample_beliefs
 from adm_lib.core.policies import levels
-from adm_lib.teams.mbdp import _alpha_vector, _build, keep_in_turn
+from adm_lib.teams.mbdp import _build, _Picker, _values
 
 HIKER = adm.problems.lost_hiker()
-MBDP = sys.modules[keep_in_turn.__module__]
 
 
 def with_forbidden_actions(model, penalty):
@@ -46,7 +43,7 @@ def test_the_textbooks_rule_never_does_better(model):
     for seed in range(3):
         rng = np.random.default_rng(seed)
         runs = np.array([sample_beliefs(model, 8, rng) for _ in range(3)])
-        plain, _ = _build(model, 8, partial(keep_in_turn, model, runs))
+        plain = _build(model, 8, _Picker(model, runs, rng).keep_in_turn)[0]
         assert adm.mbdp(model, 8, rng=seed).value >= plain
 
 
@@ -86,9 +83,9 @@ def test_taking_turns_usually_matches_listing_and_never_repeats_a_plan(monkeypat
         runs, values = np.array([[model.start]] * 2), []
         for listed in (100_000, 0):
             monkeypatch.setattr(limits, "LISTED_CANDIDATES", listed)
-            kept = keep_in_turn(model, runs, 0, U)
+            kept = _Picker(model, runs, rng).keep_in_turn(0, U)
             assert all(len(own) == 2 for own in kept)
-            values.append(_alpha_vector(model, next(zip(*kept)), U) @ model.start)
+            values.append(_values(model, kept, U)[(0,) * model.n_agents] @ model.start)
         assert values[1] <= values[0] + 1e-9
         matches.append(values[1] > values[0] - 1e-9)
     assert np.mean(matches) >= 0.7
