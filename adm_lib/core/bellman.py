@@ -1,19 +1,20 @@
-"""The values of a discounted Markov chain, each right to its own last digits.
+"""The values of a discounted Markov chain: every way to solve ``U = R + discount * P @ U``.
 
-A linear solver's error follows the largest value, and grows as 1 / (1 - discount). So solvers only
-propose corrections here. What judges them is each state's own residual, written in differences of
-values so that nothing large cancels.
+`solve_chain` gets each value right to its own last digits. A linear solver's error follows the
+largest value, and grows as 1 / (1 - discount), so there solvers only propose corrections. What
+judges them is each state's own residual, written in differences so that nothing large cancels.
+Searches, which can do with less, call `iterate`, `factorised` or `start_values`.
 """
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial, reduce
+from functools import reduce
 from operator import matmul
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lu_factor, lu_solve
+from scipy.linalg.lapack import dgetrf, dgetrs
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import LinearOperator, bicgstab, gcrotmk, splu
 
@@ -59,7 +60,7 @@ def solve_chain(
     return U
 
 
-def iterate(step: Callable[[Floats], Floats], R: Floats, guess: Floats, residual: float) -> Floats:
+def iterate(step: Callable[[Any], Any], R: Floats, guess: Floats, residual: float) -> Floats:
     """Move ``guess`` toward the solution of ``U = R + step(U)``, where ``step`` takes flat vectors.
 
     It aims for a residual of this Euclidean length, and may not arrive: callers bound the error.
@@ -73,6 +74,13 @@ def iterate(step: Callable[[Floats], Floats], R: Floats, guess: Floats, residual
         if not failed:
             break
     return U.reshape(guess.shape)
+
+
+def start_values(discount: float, P: Floats, R: Floats, start: Floats) -> Floats:
+    """``start @ U`` for a stack of small chains, with ``P[n, i, j]`` and ``R[n, i, reward]``."""
+    # Solving for the visits keeps a huge reward that is never met out of the rounding error.
+    visits = np.linalg.solve((np.eye(len(start)) - discount * P).mT, start)
+    return (visits[:, None] @ R)[:, 0]
 
 
 def chain_total(discount: float, P: Any, R: Floats, start: Floats, steps: int) -> float:
@@ -123,7 +131,7 @@ def _correctors(
         yield iteration
         iteration.products = _patience(factors)
         yield iteration
-    solve = _factorised(min(discount, 1 - LEAST_LEAK), reduce(matmul, factors))
+    solve = factorised(discount, reduce(matmul, factors))
     yield lambda residual, _: solve(residual)
 
 
@@ -192,15 +200,19 @@ def _patience(factors: Sequence[Any]) -> int:
     return int(min(work / (20 * (entries + 30 * n)), MANY_PRODUCTS))
 
 
-def _factorised(discount: float, P: Any) -> Callable[[Floats], Floats]:
-    """Eliminate without exchanging rows, so that no state hears of one that it cannot reach."""
+def factorised(discount: float, P: Any) -> Callable[..., Floats]:
+    """A direct solver. ``solve(R)`` gives values, and ``solve(start, "T")`` discounted visits.
+
+    It eliminates without exchanging rows, so that no state hears of one that it cannot reach.
+    """
+    discount = min(discount, 1 - LEAST_LEAK)
     if isinstance(P, np.ndarray):
-        system = -discount * P
-        np.fill_diagonal(system, 0)
-        np.fill_diagonal(system, (1 - discount) - system.sum(axis=1))
+        system, diagonal = -discount * P, slice(None, None, len(P) + 1)
+        system.flat[diagonal] = 0
+        system.flat[diagonal] = (1 - discount) - system.sum(axis=1)
         # The transpose has the largest entry of each column on its diagonal.
-        lu = lu_factor(system.T, check_finite=False)
-        return partial(lu_solve, lu, trans=1, check_finite=False)
+        lu = dgetrf(system.T, overwrite_a=True)[:2]
+        return lambda side, trans="N": dgetrs(*lu, side, trans=trans == "N")[0]
     away = discount * (P - sparse.diags_array(P.diagonal()))
     matrix = sparse.csc_array(sparse.diags_array((1 - discount) + away.sum(axis=1)) - away)
     return splu(matrix, diag_pivot_thresh=0, options={"SymmetricMode": True}).solve

@@ -151,32 +151,39 @@ def closed_step(
 
     Also returns the step's factors, renumbered so that their product is square.
     """
-    index = {cell: n for n, cell in enumerate(map(tuple, cells.T.tolist()))}
-    depth = 0
-    while cells.size:
+
+    def following(cells: Ints) -> Ints:
         check()
-        reached = dict.fromkeys(map(tuple, Step(model, machines, cells).next_cells.T.tolist()))
-        depth += 1
+        return Step(model, machines, cells).next_cells
+
+    cells, number = reachable(cells, following, model.n_states)
+    step = Step(model, machines, cells)
+    *factors, last = step.factors
+    target, shape = number(step.next_cells)[last.target], (last.shape[0], cells.shape[1])
+    return step, [*factors, last._replace(target=target, shape=shape)]
+
+
+def reachable(
+    cells: Ints, following: Callable[[Ints], Ints], states: int = 0
+) -> tuple[Ints, Callable[[Ints], Ints]]:
+    """These cells and then all that they lead to, and a function that finds cells among them.
+
+    A long corridor is slow to walk. Given the number of ``states``, the nodes met so far are now
+    and then paired with every state, which may add cells that cannot be reached.
+    """
+    index = {cell: n for n, cell in enumerate(map(tuple, cells.T.tolist()))}
+    depth, advice = 0, "Give a horizon, or use smaller controllers."
+    while cells.size:
+        reached, depth = dict.fromkeys(map(tuple, following(cells).T.tolist())), depth + 1
         if depth >= 32 and depth.bit_count() == 1:
-            # A long corridor is slow to walk, so pair the nodes met so far with every state.
             nodes = dict.fromkeys(cell[:-1] for cell in index)
-            if len(nodes) * model.n_states <= min(500 * depth, limits.CHAIN_CELLS / 10):
-                reached |= {(*joint, s): None for joint in nodes for s in range(model.n_states)}
+            if len(nodes) * states <= min(500 * depth, limits.CHAIN_CELLS / 10):
+                reached |= {(*joint, s): None for joint in nodes for s in range(states)}
         new = [cell for cell in reached if cell not in index]
         index.update(zip(new, range(len(index), len(index) + len(new))))
         cells = np.array(new).T
-        check_endless(len(index))
-    step = Step(model, machines, np.array(list(index)).T)
-    number = np.array([index[cell] for cell in map(tuple, step.next_cells.T.tolist())])
-    *factors, last = step.factors
-    last = last._replace(target=number[last.target], shape=(last.shape[0], len(index)))
-    return step, [*factors, last]
-
-
-def check_endless(cells: int) -> None:
-    """Refuse to list ever more cells."""
-    advice = "Give a horizon, or use smaller controllers."
-    check_size(cells, "Following these controllers for ever", advice, limits.CHAIN_CELLS)
+        check_size(len(index), "Following these controllers for ever", advice, limits.CHAIN_CELLS)
+    return np.array(list(index)).T, lambda some: np.array([index[*c] for c in some.T.tolist()])
 
 
 def _check_step(size: int, limit: float = limits.STEP_NUMBERS) -> None:

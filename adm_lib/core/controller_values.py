@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from . import limits
+from .bellman import start_values
 from .model import POMG
 from .policies import Layer
 from .progress import progress
@@ -25,16 +26,13 @@ def controller_values(model: POMG, tables: Sequence[Layer], picks: Ints) -> Floa
     )
     batch = max(1, BATCH_NUMBERS // (X * S * X * max(S, model.n_joint_observations)))
     T = model.T.reshape(S, -1, S).swapaxes(0, 1)
-    values = []
+    start, values = np.pad(model.start, (0, X * S - S)), []
     for first in progress(range(0, picks.shape[1], batch), "Evaluating controllers"):
         action, child = joint_controllers(model, tables, picks[:, first : first + batch])
         arrive = model.sensor[action] @ (child[..., None] == np.arange(X))  # [n, x, s', x']
         P = T[action][:, :, :, None, :] * arrive.swapaxes(2, 3)[:, :, None]
         R = model.rewards.T[action].reshape(len(P), X * S, -1)
-        # Solving for the visits keeps a huge reward that is never met out of the rounding error.
-        system = np.eye(X * S) - model.discount * P.reshape(-1, X * S, X * S)
-        visits = np.linalg.solve(system.mT, np.pad(model.start, (0, X * S - S)))
-        values.append((visits[:, None] @ R)[:, 0])
+        values.append(start_values(model.discount, P.reshape(-1, X * S, X * S), R, start))
     return np.concatenate(values).T
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .policies import Layer
+from .validation import Ints
 
 
 def smallest_graph(graph: Layer, start: int = 0) -> Layer:
@@ -10,15 +11,9 @@ def smallest_graph(graph: Layer, start: int = 0) -> Layer:
 
     Graphs that behave alike give the same result, node for node.
     """
-    group = np.unique(graph.action, return_inverse=True)[1]
-    while True:  # split groups of nodes until those in a group agree on their children's groups
-        behaviour = np.column_stack([group, group[graph.child]])
-        _, first, finer = np.unique(behaviour, axis=0, return_index=True, return_inverse=True)
-        if finer.max() == group.max():
-            break
-        group = finer
-    action, child = graph.action[first], finer[graph.child[first]]
-    used, number = [finer[start]], np.full(len(first), -1)
+    first, group = _behaviours(graph)
+    action, child = graph.action[first], group[graph.child[first]]
+    used, number = [group[start]], np.full(len(first), -1)
     number[used] = 0
     for node in used:
         for following in child[node]:
@@ -26,3 +21,22 @@ def smallest_graph(graph: Layer, start: int = 0) -> Layer:
                 number[following] = len(used)
                 used.append(following)
     return Layer(action[used], number[child[used]])
+
+
+def distinct_controllers(table: Layer) -> Ints:
+    """The first controller with each behaviour, among ``action[c, node]`` and its children."""
+    count, nodes = table.action.shape
+    child = table.child + nodes * np.arange(count)[:, None, None]
+    group = _behaviours(Layer(table.action.ravel(), child.reshape(count * nodes, -1)))[1]
+    return np.sort(np.unique(group[::nodes], return_index=True)[1])
+
+
+def _behaviours(graph: Layer) -> tuple[Ints, Ints]:
+    """The first node with each behaviour, and each node's behaviour."""
+    group = np.unique(graph.action, return_inverse=True)[1]
+    while True:  # split groups of nodes until those in a group agree on their children's groups
+        behaviour = np.column_stack([group, group[graph.child]])
+        _, first, finer = np.unique(behaviour, axis=0, return_index=True, return_inverse=True)
+        if finer.max() == group.max():
+            return first, finer
+        group = finer

@@ -1,7 +1,8 @@
 """What a callable holds at one moment: its attributes, its closure and the globals that it names.
 
 Only small, plain data is recorded. Copies share everything else with the original, so that a
-network's weights, a file or a lock is never duplicated.
+network's weights, a file or a lock is never duplicated. `copy.deepcopy` would duplicate those, and
+would share closures and default arguments, where a memory that is set once can hide for good.
 """
 
 import io

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
-from ..core.graphs import smallest_graph
+from ..core.graphs import distinct_controllers, smallest_graph
 from ..core.model import POMG, require_model
 from ..core.policies import Controller, Layer, controller_tables
 from ..core.progress import progress
@@ -48,10 +48,8 @@ def _distinct_game(model: POMG, nodes: int) -> PlanGame:
     game = controller_game(model, nodes)
     payoffs, controllers = game.payoffs, []
     for agent, n_actions in enumerate(model.action_counts):
-        first: dict[Controller, int] = {}
-        for k, graph in enumerate(zip(*controller_tables(model, agent, nodes))):
-            action, child = smallest_graph(Layer(*graph))
-            first.setdefault(Controller.deterministic(action, child, n_actions), k)
-        payoffs = payoffs.take(list(first.values()), axis=1 + agent)
-        controllers.append(list(first))
+        table = controller_tables(model, agent, nodes)
+        payoffs = payoffs.take(first := distinct_controllers(table), axis=1 + agent)
+        graphs = (smallest_graph(Layer(table.action[k], table.child[k])) for k in first)
+        controllers.append([Controller.deterministic(*graph, n_actions) for graph in graphs])
     return replace(game, plans=tuple(controllers), payoffs=payoffs)

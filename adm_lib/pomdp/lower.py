@@ -4,10 +4,11 @@ import numpy as np
 from scipy import sparse
 
 from ..core import limits
+from ..core.bellman import iterate
 from ..core.graphs import smallest_graph
 from ..core.policies import Layer
 from ..core.validation import Floats, Ints
-from .problem import Pomdp, chain_values
+from .problem import Pomdp
 
 _SWEEPS = 3
 
@@ -90,7 +91,7 @@ def _evaluate(pomdp: Pomdp, graph: Layer, guess: Floats, accuracy: float) -> Flo
         shape=(guess.size, guess.size),
     )
     rewards = pomdp.rewards.T[graph.action]
-    values = chain_values(chain, rewards, guess, accuracy * (1 - pomdp.discount) / 2)
+    values = iterate(chain.dot, rewards, guess, accuracy * (1 - pomdp.discount) / 2)
     # Charging the worst residual at every step makes this a bound, converged or not.
     residual = (rewards - values).ravel() + chain @ values.ravel()
     return values + residual.min() / (1 - pomdp.discount)

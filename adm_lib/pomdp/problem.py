@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import lgmres
 
 from ..core import limits
-from ..core.chain import Step, check_endless, first_cells
+from ..core.chain import Step, first_cells, reachable
 from ..core.machines import Machine, Table
 from ..core.model import POMG
 from ..core.progress import progress
@@ -81,32 +80,18 @@ def stationary_pomdp(model: POMG, machines: Sequence[Machine], agent: int) -> Po
     A, O = model.action_counts[agent], model.observation_counts[agent]
     machines = _with_free_agent(model, machines, agent)
     hidden, start = first_cells(model, machines)
-    index: dict[tuple, int] = {}
-    while hidden.size:
-        index.update({cell: len(index) + n for n, cell in enumerate(map(tuple, hidden.T.tolist()))})
-        check_endless(len(index))
-        reached = map(tuple, _stage(model, machines, agent, hidden)[1].T.tolist())
-        hidden = np.array([cell for cell in reached if cell not in index]).T
-    stage, following = _stage(model, machines, agent, np.array(list(index)).T)
+    hidden, number = reachable(hidden, lambda cells: _stage(model, machines, agent, cells)[1])
+    stage, following = _stage(model, machines, agent, hidden)
     move, observe = sparse.csr_array(stage.move), sparse.csr_array(stage.observe)
     advice = "Give a horizon, or use smaller controllers."
     entries = np.diff(observe.indptr)[move.indices].sum()
     check_size(entries, f"Agent {agent}'s POMDP with no horizon", advice, limits.BRANCHES)
-    P, X = (move @ observe).tocoo(), len(index)
-    number = np.array([index[cell] for cell in map(tuple, following.T.tolist())])
-    outcome, x = np.divmod(P.col, len(number))
-    joined = sparse.csc_array((P.data, (P.row, outcome * X + number[x])), shape=(X, A * O * X))
+    P, X = (move @ observe).tocoo(), hidden.shape[1]
+    outcome, x = np.divmod(P.col, following.shape[1])
+    column = outcome * X + number(following)[x]
+    joined = sparse.csc_array((P.data, (P.row, column)), shape=(X, A * O * X))
     steps = tuple(sparse.csr_array(joined[:, a * O * X : (a + 1) * O * X]) for a in range(A))
     return Pomdp(steps, stage.rewards[0], model.discount, np.pad(start, (0, X - len(start))))
-
-
-def chain_values(
-    chain: sparse.csr_array, rewards: Floats, guess: Floats, residual: float
-) -> Floats:
-    """Move ``guess`` toward the solution of ``U = rewards + chain @ U``. It may not arrive."""
-    system = sparse.eye_array(guess.size, format="csr") - chain
-    U, _ = lgmres(system, rewards.ravel(), guess.ravel(), rtol=1e-15, atol=residual, maxiter=20)
-    return U.reshape(guess.shape)
 
 
 def _with_free_agent(model: POMG, machines: Sequence[Machine], agent: int) -> list[Machine]:

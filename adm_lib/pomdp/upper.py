@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..core.bellman import iterate
 from ..core.rounding import ROUNDOFF, SPARE_OPERATIONS
 from ..core.validation import Floats, Ints
 from .interpolation import fit_weights
-from .problem import Pomdp, chain_values
+from .problem import Pomdp
 
 
 class UpperBound:
@@ -53,7 +54,7 @@ class UpperBound:
             )
             entries = (discount * mixtures.data, columns, mixtures.indptr[::observations])
             chain = sparse.csr_array(entries, shape=(q.size, q.size))
-            q = chain_values(chain, self.rewards, backed, accuracy * (1 - discount) / 2)
+            q = iterate(chain.dot, self.rewards, backed, accuracy * (1 - discount) / 2)
 
     def likely_successors(self) -> tuple[Ints, Floats]:
         """Return the optimistic policy's successors, and roughly how often it asks for each."""

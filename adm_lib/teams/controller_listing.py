@@ -6,12 +6,13 @@ import numpy as np
 
 from ..core import limits
 from ..core.controller_values import controller_values, joint_controllers
+from ..core.graphs import distinct_controllers
 from ..core.model import POMG, require_discount, require_team
 from ..core.policies import Controller, Layer, controller_tables
 from ..core.progress import progress
 from ..core.results import Solution
 from ..core.rounding import Rounding
-from ..core.validation import Floats, Ints, check_size
+from ..core.validation import Floats, check_size
 from .bounds import revealed_value
 from .verdict import raised
 
@@ -33,7 +34,10 @@ def best_controllers(model: POMG, nodes: int) -> Solution:
     """
     model = require_team(model, "best_controllers")
     require_discount(model)
-    tables = [_distinct(controller_tables(model, i, nodes)) for i in range(model.n_agents)]
+    listed = [controller_tables(model, agent, nodes) for agent in range(model.n_agents)]
+    tables = [
+        Layer(t.action[k], t.child[k]) for t, k in zip(listed, map(distinct_controllers, listed))
+    ]
     *shape, last = (len(table.action) for table in tables)
     what, advice = (
         f"Listing {nodes}-node controllers",
@@ -58,19 +62,6 @@ def best_controllers(model: POMG, nodes: int) -> Solution:
     )
     bound = max(value, revealed_value(model, math.inf))
     return Solution(controllers, value, bound, False, "controller listing", math.inf, model)
-
-
-def _distinct(table: Layer) -> Layer:
-    """One controller for each behaviour."""
-    count, nodes = table.action.shape
-    rows: Ints = np.arange(count)[:, None, None]
-    behaviour = table.action
-    for _ in range(2 * nodes - 1):  # two controllers that ever differ do so within these steps
-        unrolled = np.dstack([table.action, behaviour[rows, table.child]])
-        behaviour = np.unique(unrolled.reshape(count * nodes, -1), axis=0, return_inverse=True)[1]
-        behaviour = behaviour.reshape(count, nodes)
-    first = np.sort(np.unique(behaviour[:, 0], return_index=True)[1])
-    return Layer(table.action[first], table.child[first])
 
 
 def _informed_bounds(model: POMG, others: Layer) -> Floats:

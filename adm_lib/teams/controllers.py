@@ -12,11 +12,10 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
-from scipy.linalg.lapack import dgetrf, dgetrs
 from threadpoolctl import ThreadpoolController
 
 from ..core import limits
-from ..core.bellman import solve_chain
+from ..core.bellman import factorised, solve_chain
 from ..core.model import POMG, require_discount, require_team
 from ..core.policies import Controller
 from ..core.progress import progress
@@ -91,10 +90,8 @@ def value_and_gradient(model: POMG, W: Floats) -> tuple[float, Floats]:
     S, discount = model.n_states, model.discount
     T, O, R = model.T.reshape(S, A, S), model.sensor, model.rewards[0]
     P, rewards = _chain(model, W)
-    factors = dgetrf(np.eye(X * S) - discount * P.T)[:2]
-    start = np.append(model.start, np.zeros((X - 1) * S))
-    U = dgetrs(*factors, rewards, trans=1)[0].reshape(X, S)  # equation 26.3
-    visits = dgetrs(*factors, start)[0].reshape(X, S)  # the same system, transposed
+    solve, start = factorised(discount, P), np.append(model.start, np.zeros((X - 1) * S))
+    U, visits = solve(rewards).reshape(X, S), solve(start, "T").reshape(X, S)  # equation 26.3
     arrivals = (visits @ T.reshape(S, A * S)).reshape(X, A, 1, S)
     future = discount * (arrivals * O.transpose(0, 2, 1)) @ U.T
     return float(model.start @ U[0]), future + (visits @ R / Z)[:, :, None, None]
