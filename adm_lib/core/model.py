@@ -206,7 +206,7 @@ class POMG(Displayed):
         """The most that rounding can put between any two of an agent's utilities that are equal.
 
         It allows for a policy that collects the largest reward at every step, so one huge penalty
-        makes it wide. The solvers do not use it: they bound each utility's own error.
+        makes it wide. The solvers judge ties by each utility's own error instead.
         """
         rounding = Rounding.of(self, horizon, agent, merges=1)
         largest = np.abs(self.rewards[self.channel(agent)]).max()
