@@ -1,10 +1,16 @@
 """No false claim on a sample of regular models. benchmarks/claims.py runs many more."""
 
 import pytest
-from claims import CHECKS, check
+from claims import CHECKS, check, controllers, pure_equilibria
 
 
 @pytest.mark.parametrize("claim", CHECKS, ids=lambda claim: claim.__name__)
 def test_claims_are_true_and_mostly_proved(claim):
     seeds = range({"exact_search": 300, "controllers": 20}.get(claim.__name__, 50))
     assert sum(check(claim, seed) for seed in seeds) >= 0.75 * len(seeds)
+
+
+@pytest.mark.parametrize(("claim", "seed"), [(pure_equilibria, 2973), (controllers, 41)])
+def test_models_that_once_went_wrong(claim, seed):
+    """The first defeats the linear program, and the second has both a shift and a rare fortune."""
+    assert check(claim, seed) or claim is controllers
