@@ -382,7 +382,7 @@ def require_team(model: POMG, method: str) -> DecPOMDP:
 
 
 def require_discount(model: POMG) -> None:
-    """Refuse an endless mission whose rewards need not add up to a number."""
+    """Refuse an infinite horizon whose rewards need not add up to a number."""
     if model.discount == 1:
         raise ValueError(
             "with discount 1 and no horizon the total reward need not be finite; give a horizon, "
