@@ -16,6 +16,8 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS |= {"_nrt": True, "forceinline": False}  # or numba takes these from the first caller
+_SHARED = Path(__file__).parent  # what any kernel may call
 _folders: dict[Any, Path] = {}  # where each kernel comes from
 _compiling = threading.RLock()
 
@@ -24,7 +26,7 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk.
 
     The code goes beside the source or, if that is read-only, in the user's cache folder. It is
-    compiled again when any file in its folder changes, so its callees and constants belong there.
+    compiled again when a file in its folder or in this one changes, so its callees belong there.
     """
     folder = Path(inspect.getfile(function)).parent
     # numba watches only the function's own file, but names the cache after the function.
@@ -37,13 +39,39 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def inner(function: Function) -> Function:
+def inner(function: Function, **options: bool) -> Function:
     """Compile a function for kernels to call. It is cached as a part of them.
 
     Python must not call it: leaving out the wrappers for that shortens the compile.
     """
-    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    settings: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True} | options
+    return cast(Function, numba.njit(**settings)(function))
+
+
+def leaf(function: Function) -> Function:
+    """Like `inner`, but it counts no references, which can be half of a function's time.
+
+    So it cannot make or store an array, must not call a function that returns one, and must not
+    hold a field's array across a call that replaces it.
+    """
+    return inner(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """A `leaf` that is so short that it is best copied into its callers."""
+    return inner(function, _nrt=False, forceinline=True)
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Pause the garbage collector, which slows whatever makes a great many objects."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @contextmanager
@@ -58,23 +86,19 @@ def quick_compiling() -> Iterator[None]:
             "this solver runs only as compiled code, and NUMBA_DISABLE_JIT turns the compiler off; "
             "unset it and start Python again"
         )
-    with _compiling:
-        level, collecting = config.OPT, gc.isenabled()
-        config.OPT = type(level)(1)
-        gc.disable()
+    with _compiling, uncollected():
+        level, config.OPT = config.OPT, type(config.OPT)(1)
         try:
             yield
         finally:
             config.OPT = level
-            if collecting:
-                gc.enable()
 
 
 class _Announcer(event.Listener):
     """Explains the wait. numba reports a compile only if its cache did not have the code."""
 
     def on_start(self, compiling: Any) -> None:
-        if folder := _folders.get(compiling.data["dispatcher"]):
+        if (folder := _folders.get(compiling.data["dispatcher"], _SHARED)) != _SHARED:
             _announce(folder.name)
 
     def on_end(self, compiling: Any) -> None:
@@ -86,7 +110,7 @@ event.register("numba:compile", _Announcer())
 
 @functools.cache
 def _digest(folder: Path) -> str:
-    sources = [path.read_bytes() for path in (*sorted(folder.glob("*.py")), Path(__file__))]
+    sources = [path.read_bytes() for path in sorted({*folder.glob("*.py"), *_SHARED.glob("*.py")})]
     return hashlib.sha256(b"".join([*sources, numba.__version__.encode()])).hexdigest()[:16]
 
 

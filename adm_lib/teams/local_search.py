@@ -15,12 +15,13 @@ from ..core.bellman import chain_total, solve_chain
 from ..core.evaluation import utilities
 from ..core.model import POMG, DecPOMDP
 from ..core.policies import Controller, Plan
+from ..core.rounding import discounted_steps
 from ..core.stopping import Deadline, OutOfTime
-from ..engines.compiled import quick_compiling
-from ..engines.local.climbing import Climber
-from ..engines.local.folding import folded, looped
-from ..engines.local.graphs import Graph, reward_offset, reward_unit, uncollected
-from ..engines.local.loops import Loop, Looper
+from ..engines.compiled import quick_compiling, uncollected
+from ..engines.local.conversion import clustered, made_periodic
+from ..engines.local.graphs import Graph
+from ..engines.local.improvement import GraphImprover
+from ..engines.local.periodic import Periodic, PeriodicImprover
 from .controllers import climbs
 from .workers import Workers
 
@@ -30,12 +31,12 @@ class Effort(NamedTuple):
 
     patience: int
     passes: int
-    folds: int
+    sizes: int  # how many controllers of one layer to make from it
 
 
-BRIEF = Effort(patience=3, passes=12, folds=1)  # a restart
-THOROUGH = Effort(patience=8, passes=30, folds=4)  # the best graph, after crossing it with one
-HURRIED = Effort(patience=1, passes=1, folds=0)  # the same, when more restarts are waiting
+BRIEF = Effort(patience=3, passes=12, sizes=1)  # a restart
+THOROUGH = Effort(patience=8, passes=30, sizes=4)  # the best graph, after crossing it with one
+HURRIED = Effort(patience=1, passes=1, sizes=0)  # the same, when more restarts are waiting
 
 
 class Found(NamedTuple):
@@ -53,9 +54,9 @@ def constant_policy(model: POMG, horizon: float) -> Found:
     own = list(zip(actions, model.observation_counts))
     if horizon == math.inf:
         sizes = zip(own, model.action_counts)
-        loops = [Controller.deterministic([action], [[0] * O], A) for (action, O), A in sizes]
+        controllers = [Controller.deterministic([action], [[0] * O], A) for (action, O), A in sizes]
         value = model.start @ solve_chain(model.discount, [T], R[:, None])[:, 0]
-        return Found(tuple(loops), float(value))
+        return Found(tuple(controllers), float(value))
     plans = {kind: _repeated(*kind, int(horizon)) for kind in set(own)}
     total = chain_total(model.discount, T, R, model.start, int(horizon))
     return Found(tuple(plans[kind] for kind in own), total)
@@ -70,75 +71,75 @@ def _repeated(action: int, observations: int, horizon: int) -> Plan:
 
 
 class Run:
-    """One line of search: its best graph and, if the mission is endless, its best loops."""
+    """One line of search: its best graph and, with an infinite horizon, its best controllers."""
 
     def __init__(self, model: POMG, horizon: float, seed: list[int], deadline: Deadline) -> None:
-        self.model, self.horizon, self.endless = model, horizon, horizon == math.inf
+        self.model, self.horizon, self.infinite = model, horizon, horizon == math.inf
         deadline.check()
         # Without a horizon, plan as far ahead as the discount makes worth while.
-        layers = min(48, 2 + 4.4 / (1 - model.discount)) if self.endless else horizon
-        self.climber = Climber(model, int(layers), np.random.default_rng(seed), deadline)
-        self.looper = Looper(self.climber)
+        layers = min(48, 2 + 4.4 / (1 - model.discount)) if self.infinite else horizon
+        self.rng, self.deadline = np.random.default_rng(seed), deadline
+        self.improver = GraphImprover(model, int(layers), self.rng, deadline)
+        self.periodic = PeriodicImprover(self.improver)
         self.graph: Graph | None = None
-        self.loops: dict[bool, Loop] = {}  # the best with one layer, and the best with several
+        self.controllers: dict[bool, Periodic] = {}  # the best with one layer, and with several
 
     @property
-    def best(self) -> Graph | Loop | None:
+    def best(self) -> Graph | Periodic | None:
         """The best policy so far."""
-        if self.endless:
-            return max(self.loops.values(), key=lambda loop: loop.score, default=None)
+        if self.infinite:
+            return max(self.controllers.values(), key=lambda one: one.score, default=None)
         return self.graph
 
     @property
     def outcome(self) -> "Outcome":
         """What another line of search can use."""
-        return self.graph, list(self.loops.values())
+        return self.graph, list(self.controllers.values())
 
-    def improve(self, effort: Effort, mate: Graph | None = None) -> Iterator[None]:
-        """Climb, then make controllers of the result if need be. Yields after each pass."""
+    def improve(self, effort: Effort, other_parent: Graph | None = None) -> Iterator[None]:
+        """Improve the graph, then make controllers of it if need be. Yields after each pass."""
         if self.graph is None:
-            self.graph = self.climber.fresh()
-            if self.endless:
-                self.offer(self.looper.valued(looped(self.looper, self.graph))[0])
+            self.graph = self.improver.initial()
+            if self.infinite:
+                self.offer(self.periodic.evaluated(made_periodic(self.periodic, self.graph))[0])
             yield
-        passes = math.ceil(effort.passes / 4) if self.endless else effort.passes
-        for graph in self.climber.climb(self.graph, effort.patience, passes, mate):
+        passes = math.ceil(effort.passes / 4) if self.infinite else effort.passes
+        for graph in self.improver.improve(self.graph, effort.patience, passes, other_parent):
             self.graph = graph
             yield
-        if self.endless and effort.folds:
-            sizes = (np.arange(effort.folds) + self.climber.rng.random(effort.folds)) / effort.folds
-            yield from self.polish(looped(self.looper, self.graph), patience=1)
-            for loop in folded(self.looper, self.graph, sizes):
-                yield from self.polish(loop, patience=3)
+        if self.infinite and effort.sizes:
+            sizes = (np.arange(effort.sizes) + self.rng.random(effort.sizes)) / effort.sizes
+            yield from self.improve_controller(made_periodic(self.periodic, self.graph), patience=1)
+            for controller in clustered(self.periodic, self.graph, sizes):
+                yield from self.improve_controller(controller, patience=3)
 
-    def polish(self, start: Loop, patience: int) -> Iterator[None]:
-        """Improve a loop, and keep it if it is the best of its kind."""
-        for loop in self.looper.polish(start, patience):
-            self.offer(loop)
+    def improve_controller(self, start: Periodic, patience: int) -> Iterator[None]:
+        """Improve a controller, and keep it if it is the best of its kind."""
+        for controller in self.periodic.improve(start, patience):
+            self.offer(controller)
             yield
 
-    def offer(self, loop: Loop) -> None:
-        """Keep a loop if it is the best of its kind."""
-        kind = len(loop.rules) == 1
-        if kind not in self.loops or loop.score > self.loops[kind].score:
-            self.loops[kind] = loop
+    def offer(self, controller: Periodic) -> None:
+        """Keep a controller if it is the best of its kind."""
+        kind = len(controller.rules) == 1
+        if kind not in self.controllers or controller.score > self.controllers[kind].score:
+            self.controllers[kind] = controller
 
-    def exact(self, best: Graph | Loop) -> Found:
+    def exact(self, best: Graph | Periodic) -> Found:
         """The policies themselves, and their value in the model's own units."""
-        model, check = self.model, self.climber.deadline.check_grace
-        if isinstance(best, Loop):
-            best = self.looper.valued(best, precision=1e-14)[0]
+        model, check = self.model, self.deadline.check_grace
+        if isinstance(best, Periodic):
+            best = self.periodic.evaluated(best, precision=1e-14)[0]
             policies: tuple = best.policies(model)
             if best.error > 1e-12 * abs(best.value):  # it follows the largest value of any state
                 return Found(policies, float(utilities(model, policies, check=check)[0]))
-            steps = 1 / (1 - model.discount)
         else:
             policies = best.policies(model, check)
-            steps = float(np.sum(model.discount ** np.arange(self.horizon)))
-        return Found(policies, best.value * reward_unit(model) + reward_offset(model) * steps)
+        offset = self.improver.offset * discounted_steps(model, self.horizon)
+        return Found(policies, best.value * self.improver.unit + offset)
 
 
-Outcome = tuple[Graph | None, list[Loop]]
+Outcome = tuple[Graph | None, list[Periodic]]
 
 
 def restart(model: POMG, horizon: float, seed: int, deadline: Deadline, k: int) -> Outcome | None:
@@ -170,7 +171,7 @@ def local_steps(
         run = Run(model, horizon, [seed, 0], deadline)
         for news in _passes(run, seed, restarts, workers):
             if best := run.best:
-                score = best.score if isinstance(best, Loop) else best.value
+                score = best.score if isinstance(best, Periodic) else best.value
                 if score > top + 1e-13:
                     yield run.exact(best)
                     top = score
@@ -192,20 +193,20 @@ def _passes(
     if restarts is None:  # on a large model, this may be all that there is time for
         yield from run.improve(THOROUGH)
     for k in count(1) if restarts is None else range(1, restarts):
-        graph, loops = workers.result(k) or _raced(run, seed, k, workers)
-        for loop in loops:
-            run.offer(loop)
+        graph, controllers = workers.result(k) or _raced(run, seed, k, workers)
+        for controller in controllers:
+            run.offer(controller)
         behind = restarts is None and workers.result(k + 1)
-        yield from run.improve(HURRIED if behind else THOROUGH, mate=graph)
-        if run.endless and not behind:
-            for one_layer, loop in list(run.loops.items()):
-                yield from run.polish(loop, THOROUGH.patience if one_layer else 1)
+        yield from run.improve(HURRIED if behind else THOROUGH, other_parent=graph)
+        if run.infinite and not behind:
+            for one_layer, controller in list(run.controllers.items()):
+                yield from run.improve_controller(controller, THOROUGH.patience if one_layer else 1)
             yield _stochastic(run, 1 + k % 3)
 
 
 def _raced(run: Run, seed: int, k: int, workers: Workers[Outcome | None]) -> Outcome:
     """Do restart k here, unless a worker finishes it first."""
-    own = Run(run.model, run.horizon, [seed, k], run.climber.deadline)
+    own = Run(run.model, run.horizon, [seed, k], run.deadline)
     for _ in own.improve(BRIEF):
         if outcome := workers.result(k):
             return outcome
@@ -218,4 +219,4 @@ def _stochastic(run: Run, nodes: int) -> Found | None:
     joint = nodes**model.n_agents * max(model.n_states, model.n_joint_observations)
     if joint**2 * model.n_joint_actions > 50_000:
         return None
-    return Found(*next(climbs(model, nodes, run.climber.rng, run.climber.deadline.check)))
+    return Found(*next(climbs(model, nodes, run.rng, run.deadline.check)))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numba
 import pytest
 
+from adm_lib.engines import compiled
 from adm_lib.engines.compiled import quick_compiling
 
 ROOT = Path(__file__).parents[2]
@@ -62,6 +63,15 @@ def test_a_read_only_install_compiles_once_and_again_when_a_callee_changes(sourc
     assert [run(source / "main.py"), run(source / "main.py")] == [(2, 1), (2, 0)]
     (source / "helper.py").write_text(HELPER.format(5))
     assert run(source / "main.py") == (10, 1)
+
+
+def test_the_cache_is_named_after_the_shared_code_too(source, tmp_path, monkeypatch):
+    monkeypatch.setattr(compiled, "_SHARED", tmp_path)
+    digests = set()
+    for step in (1, 5):
+        (tmp_path / "shared.py").write_text(HELPER.format(step))
+        digests.add(compiled._digest.__wrapped__(source))
+    assert len(digests) == 2
 
 
 def test_a_save_that_was_cut_short_does_not_bring_back_old_code(source):

@@ -305,6 +305,30 @@ def test_bad_requests_are_refused(model, horizon, time_limit, message):
         exact_search(model, horizon, time_limit)
 
 
+@pytest.mark.parametrize(
+    ("options", "arguments", "message"),
+    [
+        ({"ideas": {"clustering": False}}, (1,), "ideas must be an Ideas"),
+        ({"ideas": Ideas(clustering="no")}, (1,), "True or False"),
+        ({"memory": 0}, (1,), "memory must"),
+        ({"memory": "2 GB"}, (1,), "memory must"),
+        ({"memory": math.inf}, (1,), "memory must"),
+        ({}, (-1,), "work must"),
+        ({}, (None,), "work must"),
+        ({}, (1, math.nan), "lower_bound must"),
+    ],
+)
+def test_a_search_names_its_bad_argument(options, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        Search(lost_hiker(), 2, **options).run(*arguments)
+
+
+def test_a_search_may_be_given_unlimited_work():
+    search = Search(lost_hiker(), 6)
+    search.run(math.inf)
+    assert search.proved and search.upper_bound == pytest.approx(18.150496)
+
+
 def light_switch():
     """The lamp changes if exactly one agent flips, and each sees it rightly 85% of the time."""
     T = np.array([[np.eye(2), np.eye(2)[::-1]], [np.eye(2)[::-1], np.eye(2)]]).transpose(2, 0, 1, 3)

@@ -11,7 +11,7 @@ from adm_lib import textbook
 from adm_lib.core import limits
 from adm_lib.core.stopping import Deadline
 from adm_lib.engines.local import graphs
-from adm_lib.engines.local.climbing import Climber
+from adm_lib.engines.local.improvement import GraphImprover
 from adm_lib.teams.local_search import BRIEF, Run, constant_policy, local_steps
 
 TEAMS = random_models(team=True, seeds=3)
@@ -32,10 +32,10 @@ def test_every_value_is_that_of_equation_26_1(model):
 
 
 @pytest.mark.parametrize("model", TEAMS[::2])
-def test_both_kinds_of_loop_have_their_exact_value(model):
+def test_both_kinds_of_controller_have_their_exact_value(model):
     run = Run(model, math.inf, [0], Deadline())
     deque(run.improve(BRIEF))
-    for found in (constant_policy(model, math.inf), *map(run.exact, run.loops.values())):
+    for found in (constant_policy(model, math.inf), *map(run.exact, run.controllers.values())):
         assert found.value == pytest.approx(adm.evaluate(model, found.policies), abs=1e-9)
         if math.prod(len(controller.psi) for controller in found.policies) <= 6:
             literal = textbook.controller_utility(model, found.policies)[0]
@@ -52,28 +52,28 @@ def test_it_nearly_always_finds_the_optimum_by_itself():
 
 def test_a_joint_move_escapes_an_equilibrium():
     hiker = adm.problems.lost_hiker()
-    climber = Climber(hiker, 2, np.random.default_rng(0), Deadline())
+    improver = GraphImprover(hiker, 2, np.random.default_rng(0), Deadline())
     search_left = [np.array([[[1, 0, 0]]] * 2)] * 2
     stuck = graphs.Graph(search_left, -math.inf)
     assert adm.regret(hiker, stuck.policies(hiker)).max() < 1e-9
-    *_, graph = climber.climb(stuck, patience=100, limit=100)
+    *_, graph = improver.improve(stuck, patience=100, limit=100)
     assert adm.evaluate(hiker, graph.policies(hiker)) == pytest.approx(7.36)
 
 
 def test_running_out_of_room_for_payoffs_changes_nothing(monkeypatch):
-    def climbed():
-        climber = Climber(TEAMS[3], 6, np.random.default_rng(0), Deadline())
-        return climber.step(climber.fresh(), None).value
+    def improved():
+        improver = GraphImprover(TEAMS[3], 6, np.random.default_rng(0), Deadline())
+        return improver.step(improver.initial(), None).value
 
     monkeypatch.setattr(limits, "LAYER_NODES", 3)
-    roomy = climbed()
+    roomy = improved()
     monkeypatch.setattr(graphs, "ROOM", 9 * TEAMS[3].n_joint_observations)
-    assert climbed() == roomy
+    assert improved() == roomy
 
 
 def test_a_long_mission_is_seeded_from_a_short_one():
     tiger = adm.problems.dec_tiger().replace(discount=1)
-    graph = Climber(tiger, 400, np.random.default_rng(0), Deadline()).fresh()
+    graph = GraphImprover(tiger, 400, np.random.default_rng(0), Deadline()).initial()
     assert adm.evaluate(tiger, graph.policies(tiger)) > 400
 
 

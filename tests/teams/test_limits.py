@@ -16,7 +16,7 @@ import pytest
 import adm_lib as adm
 from adm_lib.core.evaluation import utilities
 from adm_lib.core.stopping import Deadline, OutOfTime
-from adm_lib.engines.local.climbing import Climber
+from adm_lib.engines.local.improvement import GraphImprover
 from adm_lib.teams.controllers import climbs
 from adm_lib.teams.local_search import Found, constant_policy, local_steps
 from adm_lib.teams.pooling import pooled_steps
@@ -72,17 +72,17 @@ def out_of_time_after(looks):
 def test_a_layer_is_abandoned_when_its_work_would_not_fit(monkeypatch):
     model = adm.problems.random_model(10, (3, 3), (30, 30), rng=0)
     deadline = Deadline()
-    climber = Climber(model, 3, np.random.default_rng(0), deadline)
-    graph = climber.fresh()
+    improver = GraphImprover(model, 3, np.random.default_rng(0), deadline)
+    graph = improver.initial()
     monkeypatch.setattr(time, "time", lambda: 0.0)  # so no check of the clock can stop it
-    deadline.end, climber.pace = 1.0, 1e-6
+    deadline.end, improver.pace = 1.0, 1e-6
     with pytest.raises(OutOfTime):
-        climber.step(graph, None)
-    assert -1e5 < climber.allowance[0] < 0
+        improver.step(graph, None)
+    assert -1e5 < improver.allowance[0] < 0
 
 
 def test_writing_out_a_long_policy_can_be_stopped():
-    graph = Climber(TIGER, 200, np.random.default_rng(0), Deadline()).fresh()
+    graph = GraphImprover(TIGER, 200, np.random.default_rng(0), Deadline()).initial()
     with pytest.raises(OutOfTime):
         graph.policies(TIGER, out_of_time_after(150))
 

@@ -1,47 +1,38 @@
-"""Layered policy graphs, and the forward and backward passes that improve them."""
+"""Layered policy graphs, and the forward and backward passes that improve them.
 
-import gc
+This is the policy graph improvement of Pajarinen and Peltonen, with joint moves added.
+"""
+
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ...core import limits
 from ...core.model import POMG
 from ...core.policies import Plan
+from ...core.rounding import Rounding
 from ...core.scales import ordinary_range
 from ...core.stopping import GRACE, Deadline, OutOfTime
 from ...core.validation import Floats
+from ..compiled import uncollected
+from ..dynamics import dynamics_of
 from .layer.moves import Pool, revise
-from .layer.steps import Dynamics, Occupancy, Values, advance, back_up, edge_flows, split
+from .layer.steps import Occupancy, Values, advance, back_up, edge_flows, split
 
 FIRST_WORK = 1e7  # multiplications to revise one layer
 JOINT_MOVES = 4  # tried each time that a layer is revised
 ROOM = 16_000_000  # payoffs remembered while one layer is revised
 
 
-@contextmanager
-def uncollected() -> Iterator[None]:
-    """Pause the garbage collector, which otherwise takes most of the time to build a long plan."""
-    if collecting := gc.isenabled():
-        gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
-
-
 @dataclass(frozen=True)
 class Graph:
     """A joint policy: ``rules[t][agent, node]`` is an action, then a child for each observation.
 
-    Every agent starts at node 0. The value is on the scale of `Dynamics.reward`.
+    Every agent starts at node 0. The value is on the scale of `Dynamics.rewards`.
     """
 
     rules: list[np.ndarray]
@@ -73,32 +64,6 @@ class VisitedLayer(NamedTuple):
 Parent = Sequence[VisitedLayer | None]  # None where it has no part in the mission
 
 
-def reward_unit(model: POMG) -> float:
-    """The range of the rewards, not counting a huge penalty, which would dwarf all the rest."""
-    return ordinary_range(model.rewards)
-
-
-def reward_offset(model: POMG) -> float:
-    """What all the rewards have in common. Taking off more could cancel the digits that count."""
-    return float(np.clip(0, model.rewards.min(), model.rewards.max()))
-
-
-def dynamics_of(model: POMG) -> Dynamics:
-    """Lay a team's model out for the compiled kernels."""
-    S, A = model.n_states, model.n_joint_actions
-    moves = model.transitions[np.arange(S * A).reshape(S, A).T.ravel()]
-    senses = sparse.csr_array(model.sensor.reshape(A * S, -1))
-    rows = [
-        (matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data.copy())
-        for matrix in (moves, senses)
-    ]
-    own = 1 + np.indices(model.observation_counts).reshape(model.n_agents, -1).T
-    R = model.rewards[0].T
-    reward = np.ascontiguousarray((R - reward_offset(model)) / reward_unit(model))
-    counts = np.array(model.action_counts)
-    return Dynamics(*rows[0], *rows[1], own.copy(), reward, counts, model.discount)
-
-
 def at_belief(belief: Floats, agents: int) -> Occupancy:
     """The occupancy in which every agent is at node 0."""
     states = np.flatnonzero(belief > 1e-12).astype(np.uint32)
@@ -111,7 +76,11 @@ class Passes:
 
     def __init__(self, model: POMG, horizon: int, rng: np.random.Generator, deadline: Deadline):
         self.model, self.horizon, self.rng, self.deadline = model, horizon, rng, deadline
-        self.dynamics = dynamics_of(model)
+        # Rewards are shifted and scaled, so that tolerances fit any model. Taking off more than
+        # they have in common could cancel the digits that count.
+        self.offset, self.unit = Rounding.of(model, horizon).offset, ordinary_range(model.rewards)
+        rewards = np.ascontiguousarray((model.rewards[0] - self.offset) / self.unit)
+        self.dynamics = dynamics_of(model, rewards)
         self.agents, self.columns = model.n_agents, 1 + max(model.observation_counts)
         self.room = np.empty(max(ROOM, model.n_joint_observations))
         self.work = FIRST_WORK
@@ -122,7 +91,7 @@ class Passes:
         """The nodes that an agent may have in one layer, given the ``work`` now allowed."""
         model = self.model
         # Revising a layer weighs every joint node against every joint child.
-        outcomes = len(self.dynamics.sense_joint) / model.n_joint_actions
+        outcomes = len(model.dynamics[1].data) / model.n_joint_actions
         pairs = min(self.work, limits.LAYER_WORK) / outcomes / sum(model.action_counts)
         joint_nodes = min(
             max(math.sqrt(pairs), min(2**self.agents, 64)),

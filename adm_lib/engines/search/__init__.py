@@ -14,12 +14,11 @@ bounds          the first bounds, state by state
 dominance       actions that need no search
 records         recognising what has been met before
 memory          the pools that hold it all
-start, team     the model as flat arrays
-structs         objects for compiled code
+start, ideas    from a model and the switches to an empty memory
 ==============  =====================================================================
 """
 
 from .driver import SLICE, Search, load_kernels
-from .start import Ideas
+from .ideas import Ideas
 
 __all__ = ["SLICE", "Ideas", "Search", "load_kernels"]

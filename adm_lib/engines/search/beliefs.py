@@ -9,22 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled import inner
+from ..compiled import leaf
+from ..dynamics import observe, predict
+from ..structs import Floats, Indices
 from .memory import Memory, new_chances, new_slots
 from .records import HEAD, KEEP, MEANING, NUMBERS, draft, look_up
-from .structs import ZERO, Floats, Ints
 
 
-@inner
-def add_belief(memory: Memory, row: int, total: float, steps: int) -> int:
-    """Find or store the belief that a row of the ``seen`` scratch space holds."""
-    states, chances, count = memory.seen_states, memory.seen_chances, memory.seen_count[row]
-    informed, A = memory.team.informed, memory.team.informed.shape[2]
+@leaf
+def add_belief(memory: Memory, states: Indices, chances: Floats, total: float, steps: int) -> int:
+    """Find or store the belief in which these states have these chances, out of ``total``."""
+    informed, count, A = memory.informed, len(states), memory.informed.shape[2]
     at, first = draft(memory, 1 + count, count + A)
     words, numbers = memory.words, memory.numbers
     words[at] = steps
     for k in range(count):
-        words[at + 1 + k], numbers[first + k] = states[row, k], chances[row, k] / total
+        words[at + 1 + k], numbers[first + k] = states[k], chances[k] / total
     record = look_up(memory, count, KEEP)
     if words[record + MEANING] >= 0:
         return words[record + MEANING]
@@ -32,7 +32,7 @@ def add_belief(memory: Memory, row: int, total: float, steps: int) -> int:
     for a in range(A):
         values[a] = 0.0
     for k in range(count):
-        s, p = states[row, k], numbers[first + k]
+        s, p = states[k], numbers[first + k]
         for a in range(A):
             values[a] += p * informed[steps - 1, s, a]
     if steps == 1:
@@ -48,82 +48,74 @@ def add_belief(memory: Memory, row: int, total: float, steps: int) -> int:
     return belief
 
 
-@inner
+@leaf
 def support(memory: Memory, belief: int) -> tuple[Any, Any, Any]:
     """Where a belief's states and chances begin in the pools, and how many there are."""
     head = memory.slots[belief]
     return head.first + HEAD + 1, np.int64(memory.words[head.first + NUMBERS]), np.int64(head.count)
 
 
-@inner
+@leaf
 def expand(memory: Memory, belief: int, action: int, steps: int) -> None:
     """Store the reward of a joint action, and each joint observation's chance and next belief."""
-    reward = observe(memory, belief, action, steps)
-    counts, chances = memory.seen_count, memory.seen_chances
-    possible = ZERO
-    for o in range(len(counts)):
-        possible += counts[o] > 0
-    place = new_chances(memory, possible)
+    model, reward = memory.model, look_ahead(memory, belief, action, steps)
+    place = new_chances(memory, model.n_seen)
     slot = memory.slots[belief + 1 + action]
-    slot.reward, slot.first, slot.count = reward, place, possible
-    for o in range(len(counts)):
-        if counts[o]:
-            total = 0.0
-            for k in range(counts[o]):
-                total += chances[o, k]
-            following = add_belief(memory, o, total, steps - 1)
+    slot.reward, slot.first, slot.count = reward, place, model.n_seen
+    for o in range(len(model.seen)):  # in order, as `_equivalents` needs
+        count = model.seen_count[o]
+        if count:
+            states, chances = model.seen_states[o, :count], model.seen_chances[o, :count]
+            following = add_belief(memory, states, chances, model.seen_total[o], steps - 1)
             outcome = memory.chances[place]
-            outcome.of, outcome.chance, outcome.belief = o, total, following
+            outcome.of, outcome.chance, outcome.belief = o, model.seen_total[o], following
             place += 1
 
 
-@inner
-def observe(memory: Memory, belief: int, action: int, steps: int) -> float:
-    """Put P(joint observation, next state) in the ``seen`` scratch space; return the reward.
+@leaf
+def look_ahead(memory: Memory, belief: int, action: int, steps: int) -> float:
+    """Take the model's step forward from a belief, and return the reward.
 
     A settled state is paid off at once and forgotten, which lets more histories merge. It is paid
     the most that any policy earns from it, so no bound falls.
     """
-    team, predicted, reached = memory.team, memory.predicted, memory.reached
-    move_rows, move_to, move_chance = team.move_rows, team.move_to, team.move_chance
-    informed, words, numbers = team.informed, memory.words, memory.numbers
-    _, S, A = informed.shape
-    reward, n_reached, work = 0.0, 0, 0
+    model, predicted = memory.model, memory.model.predicted
     at, first, count = support(memory, belief)
-    for k in range(count):
-        s, p = words[at + k], numbers[first + k]
-        reward += p * informed[0, s, action]
-        for m in range(move_rows[s * A + action], move_rows[s * A + action + 1]):
-            to, flow = move_to[m], p * move_chance[m]
-            if predicted[to] == 0 and flow > 0:
-                reached[n_reached] = to
-                n_reached += 1
-            predicted[to] += flow
-            work += 2
-    rows, reading, chance = team.sensor_rows, team.sensor_reading, team.sensor_chance
-    states, chances, counts = memory.seen_states, memory.seen_chances, memory.seen_count
-    settled = team.settled
-    _sort(reached, n_reached, predicted)
-    for o in range(len(counts)):
-        counts[o] = 0
-    for k in range(n_reached):
-        to = reached[k]
-        p, predicted[to] = predicted[to], 0.0
-        if settled[steps - 2, to] < np.inf:
-            reward += team.discount * p * settled[steps - 2, to]
-            continue
-        for r in range(rows[action * S + to], rows[action * S + to + 1]):
-            o, joint = reading[r], p * chance[r]
-            if joint * team.discount > 0:
-                states[o, counts[o]], chances[o, counts[o]] = to, joint
-                counts[o] += 1
-                work += 8
-    memory.work += work + len(counts)
+    states, chances = memory.words[at : at + count], memory.numbers[first : first + count]
+    reward, work = predict(model, states, chances, action)
+    _sort(model.reached, model.n_reached, predicted)
+    for to in model.reached[: model.n_reached]:
+        settled = memory.settled[steps - 2, to] if model.discount else 0.0
+        if settled < np.inf:
+            reward, predicted[to] = reward + model.discount * predicted[to] * settled, 0.0
+    memory.work += work + observe(model, action) + len(model.seen)
     return reward
 
 
-@inner
-def _sort(reached: Ints, count: int, predicted: Floats) -> None:
+@leaf
+def pooled_value(memory: Memory, steps: int) -> float:
+    """A bound on what follows the step just taken, if the agents pool what they have seen.
+
+    It leaves in ``pooled`` the bound for each joint observation and next joint action.
+    """
+    model, pooled, informed, total = memory.model, memory.pooled, memory.informed[steps - 1], 0.0
+    for o in model.seen[: model.n_seen]:
+        values, top = pooled[o], -np.inf
+        for a in range(len(values)):
+            values[a] = 0.0
+        for k in range(model.seen_count[o]):
+            s, p = model.seen_states[o, k], model.seen_chances[o, k]
+            for a in range(len(values)):
+                values[a] += p * informed[s, a]
+        for value in values:
+            top = max(top, value)
+        total += top
+        memory.work += model.seen_count[o] * len(values) // 2 + 50
+    return total
+
+
+@leaf
+def _sort(reached: Indices, count: int, predicted: Floats) -> None:
     """Put the states that have a chance in order, so that equal beliefs have equal records."""
     if count * count > 4 * len(predicted):
         count = 0

@@ -3,10 +3,12 @@
 import numpy as np
 
 from ..compiled import kernel
+from ..dynamics import observe, predict
+from ..structs import Floats3
+from .beliefs import pooled_value
 from .engine import aim, known, run
 from .memory import TIE, Memory
 from .start import first_occupancy
-from .structs import Floats3
 
 LONG = 16  # steps
 STATE_WORK = 20_000_000  # once a state's own problem needs more, we stop solving them
@@ -34,7 +36,7 @@ class FirstBounds:
         if self.filled < needed:
             self.filled, work = _fill(self.memory, self.filled, needed, budget)
             return work
-        certain = first_occupancy(self.memory, np.array([s]), np.ones(1), t + 1)
+        certain = first_occupancy(self.memory, np.array([s], np.uint32), np.ones(1), t + 1)
         work, finished, _ = run(self.memory, aim(self.memory, certain, -np.inf), STATE_WORK, room)
         self.informed[t, s] = np.minimum(self.informed[t, s], known(self.memory, certain)[1])
         self.solved = self.solved + 1 if finished else self.never
@@ -48,38 +50,26 @@ def _fill(memory: Memory, done: int, needed: int, budget: int) -> tuple[int, int
     ``informed`` is the fast informed bound: the agents pool their observations, and learn each
     state one step late.
     """
-    team = memory.team
-    informed, worst, discount = team.informed, team.worst, team.discount
-    move_rows, move_to, move_chance = team.move_rows, team.move_to, team.move_chance
-    rows, reading, chance = team.sensor_rows, team.sensor_reading, team.sensor_chance
-    _, S, A = informed.shape
-    O = team.own_observation.shape[1]
-    later, seen, work = np.zeros((O, A)), np.zeros(O, np.int64), 0
-    while done < needed and work < budget:
+    model, informed, worst, began = memory.model, memory.informed, memory.worst, memory.work
+    (_, S, A), discount = informed.shape, model.discount
+    state, certain = np.empty(1, np.int32), np.empty(1)
+    while done < needed and memory.work < began + budget:
         t, s, a = done // (S * A), done // A % S, done % A
         high = low = 0.0
-        for m in range(move_rows[s * A + a], move_rows[s * A + a + 1] if t else 0):
-            to = move_to[m]
-            low += move_chance[m] * worst[t - 1, to]
-            for r in range(rows[a * S + to], rows[a * S + to + 1]):
-                o, p = reading[r], move_chance[m] * chance[r]
-                seen[o] = 1
-                work += A // 4 + 1
-                for then in range(A):
-                    later[o, then] += p * informed[t - 1, to, then]
-        for o in range(O):
-            if seen[o]:
-                best, seen[o] = -np.inf, 0
-                for then in range(A):
-                    best, later[o, then] = max(best, later[o, then]), 0.0
-                high += best
+        if t:
+            state[0], certain[0] = s, 1.0
+            predict(model, state, certain, a)
+            for k in range(model.n_reached):
+                low += model.predicted[model.reached[k]] * worst[t - 1, model.reached[k]]
+            observe(model, a)
+            high = pooled_value(memory, t)
         informed[t, s, a] = informed[0, s, a] + discount * high
         worst[t, s] = min(worst[t, s] if a else np.inf, informed[0, s, a] + discount * low)
         if a == A - 1:
             highest = -np.inf
             for first in range(A):
                 highest = max(highest, informed[t, s, first])
-            alike = memory.settled_states and highest - worst[t, s] <= TIE * abs(highest)
-            team.settled[t, s] = highest if alike else np.inf
-        done, work = done + 1, work + O
-    return done, work
+            alike = memory.ideas.settled_states and highest - worst[t, s] <= TIE * abs(highest)
+            memory.settled[t, s] = highest if alike else np.inf
+        done, memory.work = done + 1, memory.work + 10
+    return done, memory.work - began

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import cache, cached_property
+from numbers import Real
 
 import numpy as np
 
@@ -14,8 +15,9 @@ from ...core.validation import Ints, check_horizon, check_size
 from ..compiled import quick_compiling
 from .bounds import FirstBounds
 from .engine import Stack, aim, known, run
+from .ideas import Ideas
 from .occupancy import Occupancy, advance
-from .start import Ideas, Units, first_occupancy, prepare
+from .start import Units, first_occupancy, prepare
 
 SLICE = 20_000_000  # units of work that take about 20 ms
 PAUSE = 1_000_000  # the work between returns to Python
@@ -25,12 +27,20 @@ TINY = DecPOMDP(np.ones((1, 1, 1)), np.ones((1, 1, 1)), [[0]], 1)  # solved to l
 
 
 class Search:
-    """A search that can be run a little at a time. No clock affects it, so runs repeat exactly.
+    """`exact_search` without its clock: run it a little at a time, and watch its bound fall.
+
+    It counts its own work, so runs repeat exactly.
 
     Parameters
     ----------
+    model : DecPOMDP
+        Or any model whose agents share their reward.
+    horizon : int
+        The number of steps, which must be finite.
+    ideas : Ideas, optional
+        Which parts of the search to use. By default, all of them.
     memory : float, optional
-        The most bytes to use. By default, 1.5 GB.
+        The most bytes to use, up to 16 GB. By default, 1.5 GB.
 
     Attributes
     ----------
@@ -56,16 +66,21 @@ class Search:
     def __init__(
         self, model: POMG, horizon: int, ideas: Ideas | None = None, memory: float | None = None
     ) -> None:
-        self.model, self.horizon = require_team(model, "exact_search"), check_horizon(horizon)
+        self.model, self.horizon = require_team(model, "Exact search"), check_horizon(horizon)
+        ideas = Ideas() if ideas is None else ideas
+        if not isinstance(ideas, Ideas) or any(on not in (True, False) for on in ideas):
+            raise ValueError(f"ideas must be an Ideas, with True or False for each; got {ideas!r}")
+        memory = limits.SEARCH_BYTES if memory is None else memory
+        _check_number(memory, "memory", 1, limits.MOST_SEARCH_BYTES)
         self._rounding = Rounding.of(self.model, self.horizon, merges=1)
-        self._units, memory = Units.of(self.model, self._rounding), memory or limits.SEARCH_BYTES
+        self._units, ideas = Units.of(self.model, self._rounding), Ideas(*map(bool, ideas))
         advice = "Use a shorter horizon, or solve() for good plans without a proof."
         bounds = self.horizon * model.n_states * (model.n_joint_actions + 2)
         what = f"Exact search over {self.horizon:,} steps"
         check_size(bounds, what, advice, min(limits.FIRST_BOUNDS, memory / 16))
         if model is not TINY:
             load_kernels()
-        self._memory, informed = prepare(model, self.horizon, self._units, ideas or Ideas())
+        self._memory, informed = prepare(model, self.horizon, self._units, ideas)
         self._first = FirstBounds(self._memory, informed)
         self._room = int((memory - 8 * bounds) / 3)  # to double, a table needs thrice its old size
         most = self._units.rewards.max() * self._rounding.steps
@@ -75,8 +90,14 @@ class Search:
         self._stack: Stack | None = None
         self._stride, self._pass_began, self._last_cost = 1 / 16, 0, 0
 
-    def run(self, work: int, lower_bound: float = -math.inf) -> None:
-        """Do about this much more work, looking only for plans that beat ``lower_bound``."""
+    def run(self, work: float, lower_bound: float = -math.inf) -> None:
+        """Do about this much more work, looking only for plans that beat ``lower_bound``.
+
+        It stops early once ``proved`` or ``exhausted``, so ``work`` may be ``math.inf``. The
+        highest ``lower_bound`` given so far is the one that counts.
+        """
+        _check_number(work, "work", 0, math.inf)
+        _check_number(lower_bound, "lower_bound", -math.inf, math.inf)
         if lower_bound > -math.inf:  # the search sees those same plans with raised rewards
             lower_bound += 1.5 * self._rounding.error(abs(lower_bound))
         self._floor = max(self._floor, (lower_bound - self._units.offset) / self._units.size)
@@ -94,8 +115,8 @@ class Search:
 
     @cached_property
     def _root(self) -> Occupancy:
-        start = self.model.start
-        return first_occupancy(self._memory, np.flatnonzero(start), start[start > 0], self.horizon)
+        states = np.flatnonzero(self.model.start).astype(np.uint32)
+        return first_occupancy(self._memory, states, self.model.start[states], self.horizon)
 
     def _begin_pass(self) -> None:
         """Take stock, and aim to lower the bound by one more stride."""
@@ -150,6 +171,11 @@ class Search:
             yield rule, owner, joins.reshape(-1, width)
             if joins.max() < 0:
                 return
+
+
+def _check_number(value: object, name: str, least: float, most: float) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
+        raise ValueError(f"{name} must be a number from {least:,} to {most:,}; got {value!r}")
 
 
 @cache

@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..compiled import inner, kernel
+from ..structs import Ints, Struct
 from .memory import Memory, bytes_used, margin
 from .occupancy import Occupancy, advance, select
 from .parts import find_slot, restrict
 from .payoffs import last_reward, load
 from .stage import END, FORK, LEAF, walk
-from .structs import Ints, Struct
 from .task import (
     BEGIN,
     BLOCKS,
@@ -111,12 +111,12 @@ def _ask(memory: Memory, tasks: list[Task], k: int, room: int) -> bool:
         undecided |= pins[cluster] < 0
     report_to, reward, scale = -1, 0.0, 1.0
     if not undecided:
-        agents, A = memory.team.own_action.shape
-        size = len(part.mass) * memory.team.own_observation.shape[1] * (A + agents)
-        if 32 * size > room or len(pins) * memory.team.most_observations > MOST_CLUSTERS:
+        agents, A = memory.model.own_action.shape
+        size = len(part.mass) * memory.model.own_observation.shape[1] * (A + agents)
+        if 32 * size > room or len(pins) * memory.model.most_observations > MOST_CLUSTERS:
             return False
         reward, part, _ = advance(memory, part, pins)
-        scale, report_to = memory.team.discount * part.weight, slot
+        scale, report_to = memory.model.discount * part.weight, slot
         if scale == 0:
             memory.slots[slot].upper = memory.slots[slot].lower = reward
             return True

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.rounding import ROUNDOFF
-from ..compiled import inner
-from .structs import Floats, Floats2, Ints, Ints2, Struct
-from .team import Team
+from ..compiled import inner, kernel, leaf
+from ..dynamics import Dynamics
+from ..structs import ZERO, Floats, Floats2, Floats3, Ints3, Struct
+from .ideas import Ideas
 
 # Bounds on one subproblem's value, and how often it has been searched. A belief's slots also
 # point to its states or outcomes: see beliefs.py.
@@ -25,6 +26,7 @@ SLOT = np.dtype(
 )
 CHANCE = np.dtype([("chance", "f8"), ("of", "i4"), ("belief", "i4")])
 ENTRY = np.dtype([("hash", "u4"), ("record", "i4")])
+POOLS = (ENTRY, SLOT, CHANCE, np.int32, float)  # what each holds, in the order of `new_memory`
 
 TIE = 512 * ROUNDOFF  # relative
 
@@ -35,9 +37,15 @@ Words: TypeAlias = Annotated[NDArray[np.int32], numba.int32[::1]]
 
 
 class Memory(Struct):
-    """Pools that grow at the end, a hash table that points into them, and scratch space."""
+    """What is known of the model, pools that grow at the end, and a hash table of them."""
 
-    team: Team
+    model: Dynamics
+    ideas: Ideas
+    symmetric: bool  # whether the agents are interchangeable
+    effects: Ints3  # [agent, s, own action]: equal only for actions with the same consequences
+    informed: Floats3  # [steps - 1, s, a]: no policy that starts with a earns more
+    worst: Floats2  # [steps - 1, s]: no policy earns less
+    settled: Floats2  # [steps - 1, s]: what every policy earns from s, or inf if they differ
     slots: Slots
     n_slots: int
     chances: Chances
@@ -52,39 +60,26 @@ class Memory(Struct):
     stacked: int  # the bytes that the tasks in hand take up
     least_margin: float
     closeness: float  # the share by which two probabilities may differ and yet be merged
-    small_steps: bool  # these are some of the `Ideas`
-    clustering: bool
-    cell_bounds: bool
-    block_bounds: bool
-    settled_states: bool
-    hashing: bool
-    predicted: Floats  # [state], all 0 between uses
-    reached: Ints
-    seen_states: Ints2  # [joint observation, k]
-    seen_chances: Floats2
-    seen_count: Ints
+    pooled: Floats2  # [joint observation, joint action]: scratch space for `pooled_value`
 
 
-@inner
-def new_memory(team: Team) -> Memory:
+@kernel
+def new_memory(model: Dynamics, tables: tuple, settings: tuple, pools: tuple) -> Memory:
     memory = Memory()
-    memory.team, memory.table = team, np.zeros(1024, ENTRY)
-    memory.slots, memory.chances = np.empty(1024, SLOT), np.empty(1024, CHANCE)
-    memory.words, memory.numbers, memory.n_words = np.empty(1024, np.int32), np.empty(1024), 1
-    S, O = team.informed.shape[1], team.own_observation.shape[1]
-    memory.predicted, memory.reached = np.zeros(S), np.zeros(S, np.int64)
-    memory.seen_states, memory.seen_chances = np.empty((O, S), np.int64), np.empty((O, S))
-    memory.seen_count = np.zeros(O, np.int64)
+    memory.model, memory.n_words = model, 1
+    memory.effects, memory.informed, memory.worst, memory.settled, memory.pooled = tables
+    memory.ideas, memory.symmetric, memory.least_margin, memory.closeness = settings
+    memory.table, memory.slots, memory.chances, memory.words, memory.numbers = pools
     return memory
 
 
-@inner
+@leaf
 def bytes_used(memory: Memory) -> int:
     pools = memory.slots.nbytes + memory.chances.nbytes + memory.words.nbytes
     return pools + memory.numbers.nbytes + memory.table.nbytes + memory.stacked
 
 
-@inner
+@leaf
 def margin(memory: Memory, value: float) -> float:
     """How close another value must be to count as a tie with this one.
 
@@ -94,13 +89,13 @@ def margin(memory: Memory, value: float) -> float:
     return memory.least_margin + TIE * abs(value)
 
 
-@inner
+@leaf
 def new_slots(memory: Memory, count: int) -> int:
     """Append slots that know nothing yet; return the first."""
     first = memory.n_slots
     memory.n_slots += count
     if memory.n_slots > len(memory.slots):
-        memory.slots = grown(memory.slots, memory.n_slots)
+        make_room(memory, ZERO, ZERO)
     slots = memory.slots
     for index in range(first, first + count):
         slot = slots[index]
@@ -108,16 +103,26 @@ def new_slots(memory: Memory, count: int) -> int:
     return first
 
 
-@inner
+@leaf
 def new_chances(memory: Memory, count: int) -> int:
     memory.n_chances += count
     if memory.n_chances > len(memory.chances):
-        memory.chances = grown(memory.chances, memory.n_chances)
+        make_room(memory, ZERO, ZERO)
     return memory.n_chances - count
 
 
 @inner
-def grown(pool: NDArray[Any], needed: int) -> NDArray[Any]:
+def make_room(memory: Memory, words: int, numbers: int) -> None:
+    """Replace each pool that is too short. Whoever holds the old one must fetch it again."""
+    memory.slots = _grown(memory.slots, memory.n_slots)
+    memory.chances = _grown(memory.chances, memory.n_chances)
+    memory.words, memory.numbers = _grown(memory.words, words), _grown(memory.numbers, numbers)
+
+
+@inner
+def _grown(pool: NDArray[Any], needed: int) -> NDArray[Any]:
+    if needed <= len(pool):
+        return pool
     larger = np.empty(needed + needed // 2, pool.dtype)
     for index in range(len(pool)):
         larger[index] = pool[index]

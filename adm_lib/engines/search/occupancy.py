@@ -6,12 +6,12 @@ cluster for each agent. A *rule* gives each cluster an action, or -1 while that 
 
 import numpy as np
 
-from ..compiled import inner, kernel
+from ..compiled import inlined, inner, kernel, leaf
+from ..dynamics import Dynamics
+from ..structs import ZERO, Floats, Ints, Ints2, Keys, Struct
 from .beliefs import expand
 from .memory import Memory
 from .records import KEEP, close, coarse, draft, look_up, mix
-from .structs import ZERO, Floats, Ints, Ints2, Keys, Struct
-from .team import joint_action
 
 
 class Occupancy(Struct):
@@ -38,6 +38,18 @@ def new_occupancy(steps: int, cells: int, agents: int, clusters: int) -> Occupan
     made.agent, made.history = np.empty(clusters, np.int64), np.empty(clusters, np.uint64)
     made.pins = np.full(clusters, -1)
     return made
+
+
+@inlined
+def joint_action(model: Dynamics, members: Ints2, cell: int, rule: Ints) -> int:
+    """What a rule makes the agents do in one cell, or -1 if it has not yet decided."""
+    counts, joint = model.action_counts, 0
+    for agent in range(len(counts)):
+        own = rule[members[cell, agent]]
+        if own < 0:
+            return -1
+        joint = joint * counts[agent] + own
+    return joint
 
 
 @kernel
@@ -68,11 +80,11 @@ def advance(memory: Memory, now: Occupancy, rule: Ints) -> tuple[float, Occupanc
 @inner
 def _branch(memory: Memory, now: Occupancy, rule: Ints) -> tuple[float, Occupancy]:
     """The reward, and an occupancy with a cluster for each (cluster, own observation)."""
-    team, members, belief, mass = memory.team, now.members, now.belief, now.mass
-    (n_cells, agents), width = members.shape, team.most_observations
+    model, members, belief, mass = memory.model, now.members, now.belief, now.mass
+    (n_cells, agents), width = members.shape, model.most_observations
     taken, count = np.empty(n_cells, np.int64), ZERO
     for cell in range(n_cells):
-        action = joint_action(team, members, cell, rule)
+        action = joint_action(model, members, cell, rule)
         taken[cell] = belief[cell] + 1 + action
         if memory.slots[taken[cell]].first < 0:
             expand(memory, belief[cell], action, now.steps)
@@ -83,7 +95,7 @@ def _branch(memory: Memory, now: Occupancy, rule: Ints) -> tuple[float, Occupanc
         agent, shifted = now.agent[cluster], now.history[cluster] << bits
         for o in range(width):
             owner[cluster * width + o], history[cluster * width + o] = agent, shifted + np.uint64(o)
-    slots, outcomes, own = memory.slots, memory.chances, team.own_observation
+    slots, outcomes, own = memory.slots, memory.chances, model.own_observation
     new_members, new_belief, new_mass = after.members, after.belief, after.mass
     reward, new = 0.0, 0
     for cell in range(n_cells):
@@ -97,7 +109,7 @@ def _branch(memory: Memory, now: Occupancy, rule: Ints) -> tuple[float, Occupanc
     return reward, after
 
 
-@inner
+@leaf
 def digit_bits(observations: int) -> int:
     """How many bits one observation takes up in a history."""
     bits = 1
@@ -124,19 +136,27 @@ def _equivalents(memory: Memory, occupancy: Occupancy) -> tuple[Ints, Floats]:
         for agent in range(agents if mass[cell] > 0 else 0):
             cluster = members[cell, agent]
             following[cell, agent], first[cluster] = first[cluster], cell
-            known = mix(belief[cell], coarse(mass[cell] / weight[cluster]))
+            known = belief[cell]
             for other in range(agents):
-                known = mix(members[cell, other] if other != agent else -1, known)
-            view[cluster] += known * np.uint64(memory.hashing)
-    twin, boost = np.empty(len(owner), np.int64), np.zeros(len(owner))
+                known = known * len(owner) + (members[cell, other] if other != agent else 0)
+            if memory.ideas.hashing:
+                view[cluster] += mix(known, coarse(mass[cell] / weight[cluster]))
+    # A hash table of each view's likeliest cluster. For now, `twin` counts places in it from 1.
+    twin, boost = np.zeros(len(owner), np.int64), np.zeros(len(owner))
+    likeliest = np.full(2 * len(owner), -1)
+    for cluster in range(len(owner) if memory.ideas.clustering else 0):
+        if weight[cluster] > 0:
+            view[cluster] += np.uint64(owner[cluster])
+            place = np.int64(view[cluster] % np.uint64(len(likeliest)))
+            while likeliest[place] >= 0 and view[likeliest[place]] != view[cluster]:
+                place = (place + 1) % len(likeliest)
+            if likeliest[place] < 0 or weight[cluster] > weight[likeliest[place]]:
+                likeliest[place] = cluster
+            twin[cluster] = 1 + place
     for cluster in range(len(owner)):
-        best, agent = cluster, owner[cluster]
-        for other in range(len(owner) if memory.clustering and weight[cluster] > 0 else 0):
-            alike = view[other] == view[cluster] and owner[other] == agent
-            if alike and (weight[other], -other) > (weight[best], -best):
-                best = other
+        best, agent = likeliest[twin[cluster] - 1] if twin[cluster] else cluster, owner[cluster]
         # The hash has proposed a twin. Compare their cells, which come in the same order.
-        mine, its, same = first[cluster], first[best], best != cluster
+        mine, its, same = first[cluster], first[best], best != cluster and owner[best] == agent
         while same and mine >= 0 and its >= 0:
             chance = mass[mine] / weight[cluster]
             same = close(chance, mass[its] / weight[best], memory.closeness)
@@ -187,7 +207,7 @@ def identify(memory: Memory, occupancy: Occupancy) -> None:
     is worth the same whoever holds which of its clusters, so its ranks are listed in order.
     """
     members, (n_cells, agents) = occupancy.members, occupancy.members.shape
-    rank, symmetric = _ranks(memory, occupancy), memory.team.symmetric
+    rank, symmetric = _ranks(memory, occupancy), memory.symmetric
     ranks = np.empty((n_cells, agents), np.int64)
     for cell in range(n_cells):
         for agent in range(agents):

@@ -6,12 +6,11 @@ parts. Each part is a smaller problem of the same kind, which the search can wor
 
 import numpy as np
 
-from ..compiled import inner
+from ..compiled import inner, leaf
+from ..structs import ONE, ZERO, Floats, Ints, Key, Struct
 from .memory import Memory, margin, new_slots
-from .occupancy import Occupancy, digit_bits, identify, select
+from .occupancy import Occupancy, digit_bits, identify, joint_action, select
 from .records import KEEP, MEANING, PEEK, draft, look_up, mix
-from .structs import ONE, ZERO, Floats, Ints, Key, Struct
-from .team import joint_action
 
 ODD = np.uint64(1)
 BLOCK_SHARE = 0.2  # of the cells. Larger blocks give tighter bounds, but cost too much to solve.
@@ -30,14 +29,7 @@ class Sum(Struct):
     before: float  # the bound of the part at the cursor, when it was asked
 
 
-@inner
-def new_sum(size: int) -> Sum:
-    made = Sum()
-    made.slot, made.weight = np.empty(size, np.int64), np.empty(size)
-    return made
-
-
-@inner
+@leaf
 def next_part(memory: Memory, parts: Sum, bar: float, patience: float) -> int:
     """The part whose bound should next fall by ``drop``, or -1 if we have won or given up.
 
@@ -79,7 +71,7 @@ def split(memory: Memory, whole: Occupancy) -> list[Occupancy]:
     members, history, mass, age = whole.members, whole.history, whole.mass, _age(memory, whole)
     news, blocks = np.zeros(len(mass), np.uint64), [whole]
     blocks.pop()
-    for cell in range(len(mass) if age and memory.block_bounds else 0):
+    for cell in range(len(mass) if age and memory.ideas.block_bounds else 0):
         for agent in range(members.shape[1]):
             news[cell] = mix(np.int64(history[members[cell, agent]] >> age), news[cell]) | ODD
     for cell in range(len(mass)):
@@ -95,11 +87,11 @@ def split(memory: Memory, whole: Occupancy) -> list[Occupancy]:
     return blocks
 
 
-@inner
+@leaf
 def _age(memory: Memory, whole: Occupancy) -> Key:
     """How many of the histories' latest bits can stay private, if every block is to be small."""
     history, owner = whole.history, whole.agent
-    bits, age = np.uint64(digit_bits(memory.team.most_observations)), np.uint64(0)
+    bits, age = np.uint64(digit_bits(memory.model.most_observations)), np.uint64(0)
     while age + bits < 64:
         largest, most, size = 1.0, 0, 0
         for cluster in range(len(owner)):
@@ -115,12 +107,12 @@ def _age(memory: Memory, whole: Occupancy) -> Key:
     return age
 
 
-@inner
+@leaf
 def find_slot(memory: Memory, occupancy: Occupancy, pins: Ints) -> int:
     """The slot that bounds an occupancy's value under a partial rule, made if it is new."""
-    team, members, belief = memory.team, occupancy.members, occupancy.belief
+    model, members, belief = memory.model, occupancy.members, occupancy.belief
     if len(members) == 1 and occupancy.steps > 1:
-        action = joint_action(team, members, 0, pins)
+        action = joint_action(model, members, 0, pins)
         if action >= 0:
             return belief[0] + 1 + action
     at, rank = _draft_rule(memory, occupancy), occupancy.rank
@@ -136,7 +128,7 @@ def find_slot(memory: Memory, occupancy: Occupancy, pins: Ints) -> int:
     return slot
 
 
-@inner
+@leaf
 def _draft_rule(memory: Memory, occupancy: Occupancy) -> int:
     """Draft the record of a rule that has decided nothing. Returns where its actions go."""
     clusters = len(occupancy.rank)
@@ -148,11 +140,11 @@ def _draft_rule(memory: Memory, occupancy: Occupancy) -> int:
     return at + 2
 
 
-@inner
+@leaf
 def _cell_by_cell(memory: Memory, occupancy: Occupancy, pins: Ints) -> float:
     """The bound from letting each cell take its best joint action among those the pins allow."""
     members, belief, mass = occupancy.members, occupancy.belief, occupancy.mass
-    own, slots, rewards, total = memory.team.own_action, memory.slots, memory.numbers, 0.0
+    own, slots, rewards, total = memory.model.own_action, memory.slots, memory.numbers, 0.0
     agents, A = own.shape
     for cell in range(len(mass)):
         best = -np.inf
@@ -169,7 +161,7 @@ def _cell_by_cell(memory: Memory, occupancy: Occupancy, pins: Ints) -> float:
     return total
 
 
-@inner
+@leaf
 def inherit(memory: Memory, slot: int, block: Occupancy, rule: Ints, order: Ints) -> None:
     """Give a block's slot what is known of it under earlier forms of the same rule.
 
@@ -199,7 +191,7 @@ def inherit(memory: Memory, slot: int, block: Occupancy, rule: Ints, order: Ints
                         heir.count = looser.count
 
 
-@inner
+@leaf
 def restrict(rule: Ints, part: Occupancy) -> None:
     """Set a part's ``pins`` to what a rule for the whole says of its clusters."""
     origin, pins = part.origin, part.pins

@@ -3,22 +3,22 @@
 import numpy as np
 
 from ...core.rounding import ROUNDOFF
-from ..compiled import inner
+from ..compiled import leaf
 from .memory import Memory
+from .occupancy import joint_action
 from .stage import FORBIDDEN, StageGame, rewind
-from .team import joint_action
 
 # Sharing out and walking add and subtract each cell's best payoff, which may dwarf those of the
 # rule in hand. Every rule's sum is raised by this share of them, so that none rounds too low.
 NOISE = 32 * ROUNDOFF
 
 
-@inner
+@leaf
 def load(memory: Memory, stage: StageGame, bar: float) -> None:
     """Take the payoffs from the beliefs' present bounds, and get ready to walk."""
     occupancy, payoff, pins = stage.occupancy, stage.payoff, stage.pins
     members, belief, mass = occupancy.members, occupancy.belief, occupancy.mass
-    slots, rewards, own = memory.slots, memory.numbers, memory.team.own_action
+    slots, rewards, own = memory.slots, memory.numbers, memory.model.own_action
     (n_cells, A), size = payoff.shape, 0.0
     for cell in range(n_cells):
         if occupancy.steps == 1:
@@ -52,17 +52,17 @@ def load(memory: Memory, stage: StageGame, bar: float) -> None:
     memory.work += 2 * payoff.size + 300
 
 
-@inner
+@leaf
 def last_reward(memory: Memory, stage: StageGame) -> float:
     """What the stage's whole rule earns at the last step, added up afresh."""
-    occupancy, rewards, total = stage.occupancy, memory.numbers, 0.0
+    model, occupancy, rewards, total = memory.model, stage.occupancy, memory.numbers, 0.0
     members, belief, mass, rule = occupancy.members, occupancy.belief, occupancy.mass, stage.rule
     for cell in range(len(mass)):
-        total += mass[cell] * rewards[belief[cell] + joint_action(memory.team, members, cell, rule)]
+        total += mass[cell] * rewards[belief[cell] + joint_action(model, members, cell, rule)]
     return total
 
 
-@inner
+@leaf
 def _share_out(memory: Memory, stage: StageGame) -> float:
     """Move payoff between cells until each cluster's cells agree on its best action.
 
@@ -70,42 +70,41 @@ def _share_out(memory: Memory, stage: StageGame) -> float:
     But choosing cell by cell now gains less, which tightens the bound that this returns.
     """
     payoff, pins, rows, cells = stage.payoff, stage.pins, stage.cell_rows, stage.cells
-    own, actions, worth = memory.team.own_action, memory.team.actions, stage.worth
+    actions, worth = memory.model.action_counts, stage.worth
     owner, mass, A = stage.occupancy.agent, stage.occupancy.mass, payoff.shape[1]
-    best, bound = stage.scratch, 0.0
+    best, bound, joint = stage.scratch, 0.0, memory.model.by_own_action
     for cluster in range(len(pins)):
         agent, weight, top = owner[cluster], 0.0, -np.inf
-        for action in range(actions[agent]):
-            worth[cluster, action] = 0.0
-        for k in range(rows[cluster], rows[cluster + 1]):
-            cell = cells[k]
+        own_cells, each = cells[rows[cluster] : rows[cluster + 1]], A // actions[agent]
+        for cell in own_cells:
             weight += mass[cell]
-            for action in range(actions[agent]):
-                best[cell, action] = FORBIDDEN
-            for a in range(A):
-                best[cell, own[agent, a]] = max(best[cell, own[agent, a]], payoff[cell, a])
-            for action in range(actions[agent]):
-                worth[cluster, action] += best[cell, action]
-        for k in range(rows[cluster], rows[cluster + 1] if pins[cluster] < 0 else 0):
-            cell = cells[k]
-            share = mass[cell] / weight
-            for action in range(actions[agent]):
-                best[cell, action] = share * worth[cluster, action] - best[cell, action]
-            for a in range(A):
-                payoff[cell, a] += best[cell, own[agent, a]]
+        for action in range(actions[agent]):
+            choices, total = joint[agent, action * each : (action + 1) * each], 0.0
+            for cell in own_cells:
+                most = FORBIDDEN
+                for a in choices:
+                    most = max(most, payoff[cell, a])
+                best[cell, 0], total = most, total + most
+            worth[cluster, action] = total
+            if pins[cluster] >= 0:
+                continue
+            for cell in own_cells:
+                shift = mass[cell] / weight * total - best[cell, 0]
+                for a in choices:
+                    payoff[cell, a] += shift
         if cluster >= stage.first_responder:
             for action in range(actions[agent]):
                 top = max(top, worth[cluster, action])
                 stage.sums[0, cluster - stage.first_responder, action] = worth[cluster, action]
             bound += top
-    memory.work += 3 * len(own) * payoff.size
+    memory.work += 3 * len(actions) * payoff.size
     return bound
 
 
-@inner
+@leaf
 def _greedy_value(memory: Memory, stage: StageGame) -> float:
     """The sum of the rule in which each cluster takes the action that looks best."""
-    actions, worth, rule, payoff = memory.team.actions, stage.worth, stage.rule, stage.payoff
+    actions, worth, rule, payoff = memory.model.action_counts, stage.worth, stage.rule, stage.payoff
     members, owner = stage.occupancy.members, stage.occupancy.agent
     for cluster in range(len(rule)):
         rule[cluster] = 0
@@ -114,20 +113,17 @@ def _greedy_value(memory: Memory, stage: StageGame) -> float:
                 rule[cluster] = action
     total = 0.0
     for cell in range(len(payoff)):
-        joint = 0
-        for agent in range(len(actions)):
-            joint = joint * actions[agent] + rule[members[cell, agent]]
-        total += payoff[cell, joint]
+        total += payoff[cell, joint_action(memory.model, members, cell, rule)]
     return total
 
 
-@inner
+@leaf
 def _sort(memory: Memory, stage: StageGame) -> None:
     """Decide first the clusters whose choice matters most."""
     worth, order, owner = stage.worth, stage.order, stage.occupancy.agent
     stakes = stage.cap  # free until the walk begins
     for cluster in range(len(order)):
-        count = memory.team.actions[owner[cluster]]
+        count = memory.model.action_counts[owner[cluster]]
         top, total = -np.inf, 0.0
         for action in range(count):
             top, total = max(top, worth[cluster, action]), total + worth[cluster, action]

@@ -12,29 +12,27 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled import inner
-from .memory import ENTRY, Memory, grown
-from .structs import ONE, ZERO, Key
+from ..compiled import inner, leaf
+from ..structs import ONE, ZERO, Key
+from .memory import ENTRY, Memory, make_room
 
 # A record's first words: how many it has, where its probabilities are, and what it stands for.
 LENGTH, NUMBERS, MEANING, HEAD = range(4)
 PEEK, KEEP = ZERO, ONE
 
 
-@inner
+@leaf
 def draft(memory: Memory, words: int, numbers: int) -> tuple[int, int]:
     """Make room for a record at the end of the pools. Returns where to write it in each."""
     record, first = memory.n_words, memory.n_numbers
-    if record + HEAD + words > len(memory.words):
-        memory.words = grown(memory.words, record + HEAD + words)
-    if first + numbers > len(memory.numbers):
-        memory.numbers = grown(memory.numbers, first + numbers)
+    if record + HEAD + words > len(memory.words) or first + numbers > len(memory.numbers):
+        make_room(memory, record + HEAD + words, first + numbers)
     pool = memory.words
     pool[record + LENGTH], pool[record + NUMBERS] = HEAD + words, first
     return record + HEAD, first
 
 
-@inner
+@leaf
 def look_up(memory: Memory, count: int, mode: int) -> int:
     """The record that equals the draft, which has ``count`` probabilities.
 
@@ -48,7 +46,7 @@ def look_up(memory: Memory, count: int, mode: int) -> int:
         key ^= key >> np.uint64(29)
     for k in range(count):
         key += mix(k, coarse(numbers[first + k]))
-    code = np.uint32(mix(length, key) * np.uint64(memory.hashing))
+    code = np.uint32(mix(length, key) * np.uint64(memory.ideas.hashing))
     place = np.int64(code) & mask
     while table[place].record:
         old = table[place].record
@@ -85,19 +83,19 @@ def _enlarge(memory: Memory) -> None:
     memory.table = larger
 
 
-@inner
+@leaf
 def close(one: float, other: float, closeness: float) -> bool:
     """Whether two probabilities may be merged. The test is relative, so tiny ones stay apart."""
     return abs(one - other) <= closeness * other
 
 
-@inner
+@leaf
 def coarse(probability: float) -> Key:
     """A probability to 11 digits, for hashing. Close ones nearly always agree in those."""
     return (np.float64(probability).view(np.uint64) + np.uint64(1 << 15)) >> np.uint64(16)
 
 
-@inner
+@leaf
 def mix(first: Any, second: Any) -> Key:
     """Scramble two integers into one. Sums of these are hashes that ignore order.
 

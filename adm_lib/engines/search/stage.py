@@ -7,10 +7,10 @@ clusters choose cell by cell.
 
 import numpy as np
 
-from ..compiled import inner
+from ..compiled import inner, leaf
+from ..structs import Floats, Floats2, Floats3, Indices, Ints, Ints2, Struct
 from .memory import Memory
 from .occupancy import Occupancy
-from .structs import Floats, Floats2, Floats3, Ints, Ints2, Struct
 
 FORBIDDEN = -1e200  # finite, so that differences are never NaN
 FORK, LEAF, PAUSE, END = range(4)
@@ -23,10 +23,10 @@ class StageGame(Struct):
     pins: Ints  # the rule must extend this one
     payoff: Floats2  # [cell, joint action]
     cell_rows: Ints  # each cluster's cells
-    cells: Ints
+    cells: Indices
     first_responder: int  # the last agent's first cluster
     worth: Floats2  # [cluster, action]: the most that its cells can pay
-    needless: Ints2  # [cluster, action]: 1 if another action is known to be as good
+    dominated: Ints2  # [cluster, action]: 1 if another action is known to be as good
     order: Ints  # [depth]: the cluster to decide
     rule: Ints
     depth: int
@@ -43,11 +43,11 @@ class StageGame(Struct):
 
 @inner
 def new_stage(memory: Memory, occupancy: Occupancy, pins: Ints) -> StageGame:
-    stage, actions, members = StageGame(), memory.team.actions, occupancy.members
+    stage, actions, members = StageGame(), memory.model.action_counts, occupancy.members
     (n_cells, agents), clusters, most = members.shape, len(pins), 0
     for agent in range(agents):
         most = max(most, actions[agent])
-    rows, cells = np.zeros(clusters + 1, np.int64), np.empty(members.size, np.int64)
+    rows, cells = np.zeros(clusters + 1, np.int64), np.empty(members.size, np.uint32)
     for cell in range(n_cells):
         for agent in range(agents):
             rows[members[cell, agent]] += 1
@@ -60,30 +60,30 @@ def new_stage(memory: Memory, occupancy: Occupancy, pins: Ints) -> StageGame:
             rows[members[cell, agent]] -= 1
             cells[rows[members[cell, agent]]] = cell
     stage.occupancy, stage.pins, stage.cell_rows, stage.cells = occupancy, pins, rows, cells
-    stage.payoff = np.empty((n_cells, memory.team.own_action.shape[1]))
+    stage.payoff = np.empty((n_cells, memory.model.own_action.shape[1]))
     stage.order, stage.rule = np.empty(clusters, np.int64), np.empty(clusters, np.int64)
     stage.worth, stage.options = np.empty((clusters, most)), np.empty((clusters + 1, most))
     stage.bound, stage.cap = np.empty(clusters + 1), np.empty(clusters + 1)
     stage.sums = np.empty((first * most + 1, clusters - first, actions[agents - 1]))
     stage.row, stage.first_responder = np.zeros(clusters + 1, np.int64), first
-    stage.needless = np.zeros((clusters, most), np.int64)
+    stage.dominated = np.zeros((clusters, most), np.int64)
     stage.scratch = np.empty((max(n_cells, most + 1), most))
     stage.nbytes = stage.sums.nbytes + 2 * stage.payoff.nbytes + 48 * members.size
     return stage
 
 
-@inner
+@leaf
 def rewind(stage: StageGame) -> None:
     for cluster in range(len(stage.rule)):
         stage.rule[cluster] = -1
     stage.depth, stage.arrived, stage.ceiling, stage.cap[0] = 0, True, -np.inf, np.inf
 
 
-@inner
+@leaf
 def walk(memory: Memory, stage: StageGame, bar: float, stop_at_forks: bool, until: int) -> int:
     """Go on to the next whole rule whose bound passes the bar, or the next choice between two."""
     options, order, rule = stage.options, stage.order, stage.rule
-    bound, cap = stage.bound, stage.cap
+    bound, cap, whole_only = stage.bound, stage.cap, not memory.ideas.small_steps
     while memory.work < until:
         depth = stage.depth
         if stage.arrived:
@@ -99,7 +99,7 @@ def walk(memory: Memory, stage: StageGame, bar: float, stop_at_forks: bool, unti
             if options[depth, action] > options[depth, best]:
                 best = action
         promise = min(options[depth, best], cap[depth])
-        unchecked = not memory.small_steps and depth + 1 < len(order) and promise > FORBIDDEN / 1e99
+        unchecked = whole_only and depth + 1 < len(order) and promise > FORBIDDEN / 1e99
         if promise > bar or unchecked:
             rule[order[depth]], bound[depth + 1] = best, options[depth, best]
             options[depth, best], cap[depth + 1] = -np.inf, cap[depth]
@@ -116,7 +116,7 @@ def walk(memory: Memory, stage: StageGame, bar: float, stop_at_forks: bool, unti
     return PAUSE
 
 
-@inner
+@leaf
 def limit(stage: StageGame, bound: float) -> None:
     """Note the last word on a whole rule, or a bound on all that extend a partial one."""
     stage.cap[stage.depth] = min(stage.cap[stage.depth], bound)
@@ -124,12 +124,12 @@ def limit(stage: StageGame, bound: float) -> None:
         stage.ceiling = max(stage.ceiling, bound)
 
 
-@inner
+@leaf
 def _list_options(memory: Memory, stage: StageGame, bar: float) -> int:
     """Bound each action of the next cluster; return how many pass the bar."""
     depth, options, sums, rule = stage.depth, stage.options, stage.sums, stage.rule
     cluster, base, first = stage.order[depth], stage.row[depth], stage.first_responder
-    count = memory.team.actions[stage.occupancy.agent[cluster]]
+    count = memory.model.action_counts[stage.occupancy.agent[cluster]]
     _, responders, replies = sums.shape
     if cluster >= first:
         top = -np.inf
@@ -152,18 +152,18 @@ def _list_options(memory: Memory, stage: StageGame, bar: float) -> int:
             options[depth, action] = total
     passing = 0
     for action in range(count):
-        if stage.needless[cluster, action]:
+        if stage.dominated[cluster, action]:
             options[depth, action] = -np.inf
         passing += options[depth, action] > bar
     return passing
 
 
-@inner
+@leaf
 def _update_sums(memory: Memory, stage: StageGame, cluster: int, base: int, row: int) -> None:
     """For each action of a cluster, redo the sums with its cells held to that action."""
     sums, payoff, rule, members = stage.sums, stage.payoff, stage.rule, stage.occupancy.members
-    own, agent, cells = memory.team.own_action, stage.occupancy.agent[cluster], stage.cells
-    count, last = memory.team.actions[agent], len(own) - 1
+    own, agent, cells = memory.model.own_action, stage.occupancy.agent[cluster], stage.cells
+    count, last = memory.model.action_counts[agent], len(own) - 1
     _, responders, replies = sums.shape
     for action in range(count):
         for j in range(responders):

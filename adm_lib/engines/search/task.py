@@ -8,14 +8,13 @@ smaller subproblems, which become tasks in their turn.
 
 import numpy as np
 
-from ..compiled import inner
+from ..compiled import inner, leaf
+from ..structs import Ints, Struct
 from .dominance import rule_out
 from .memory import Memory, margin, new_chances
-from .occupancy import Occupancy
-from .parts import Sum, find_slot, inherit, new_sum, next_part, restrict, split
+from .occupancy import Occupancy, joint_action
+from .parts import Sum, find_slot, inherit, next_part, restrict, split
 from .stage import StageGame, limit, new_stage, rewind
-from .structs import Ints, Struct
-from .team import joint_action
 
 BEGIN, LOAD, WALK, CELLS, BLOCKS, WHOLE = range(6)
 
@@ -39,7 +38,7 @@ class Task(Struct):
     bar: float
     parts: Sum
     blocks: list[Occupancy]
-    prepared: bool  # whether the blocks and the needless actions have been listed
+    prepared: bool  # whether the blocks and the dominated actions have been listed
     priced: bool  # whether any rule has survived its cells' bounds since the payoffs were loaded
     survivors: int  # how many have in this pass
     forks: int
@@ -51,15 +50,16 @@ class Task(Struct):
 
 @inner
 def new_task(memory: Memory, occupancy: Occupancy, pins: Ints, slot: int, target: float) -> Task:
-    task = Task()
-    task.stage, task.parts = new_stage(memory, occupancy, pins), new_sum(len(occupancy.mass))
+    task, parts, cells = Task(), Sum(), len(occupancy.mass)
+    parts.slot, parts.weight = np.empty(cells, np.int64), np.empty(cells)
+    task.stage, task.parts = new_stage(memory, occupancy, pins), parts
     task.slot, task.target, task.deadline, task.report_to = slot, target, np.inf, -1
     memory.work += 1000
     memory.stacked += task.stage.nbytes
     return task
 
 
-@inner
+@leaf
 def set_bar(memory: Memory, task: Task, is_root: bool) -> None:
     """Begin a pass.
 
@@ -78,37 +78,43 @@ def set_bar(memory: Memory, task: Task, is_root: bool) -> None:
     task.phase, task.survivors, task.forks = LOAD, 0, 0
 
 
-@inner
+@leaf
 def begin_sum(memory: Memory, task: Task) -> None:
     """List the parts that bound the present rule: its cells, its blocks, or the whole."""
     stage, parts, phase = task.stage, task.parts, task.phase
     occupancy, rule, slot, weight = stage.occupancy, stage.rule, parts.slot, parts.weight
     if phase == CELLS:
-        team, members = memory.team, occupancy.members
+        model, members = memory.model, occupancy.members
         belief, mass = occupancy.belief, occupancy.mass
         for cell in range(len(mass)):
-            slot[cell] = belief[cell] + 1 + joint_action(team, members, cell, rule)
+            slot[cell] = belief[cell] + 1 + joint_action(model, members, cell, rule)
             weight[cell] = mass[cell]
         parts.count = len(mass)
     elif phase == BLOCKS:
-        parts.count = len(task.blocks)
-        for k in range(parts.count):
-            block, known = task.blocks[k], memory.n_slots
-            restrict(rule, block)
-            slot[k], weight[k] = find_slot(memory, block, block.pins), block.weight
-            if slot[k] >= known:
-                inherit(memory, slot[k], block, rule, stage.order)
+        _sum_blocks(memory, task)
     else:
         parts.count, slot[0], weight[0] = 1, find_slot(memory, occupancy, rule), 1.0
     parts.cursor, parts.last_round = -1, False
 
 
 @inner
+def _sum_blocks(memory: Memory, task: Task) -> None:
+    rule, slot, weight = task.stage.rule, task.parts.slot, task.parts.weight
+    task.parts.count = len(task.blocks)
+    for k in range(len(task.blocks)):
+        block, known = task.blocks[k], memory.n_slots
+        restrict(rule, block)
+        slot[k], weight[k] = find_slot(memory, block, block.pins), block.weight
+        if slot[k] >= known:
+            inherit(memory, slot[k], block, rule, task.stage.order)
+
+
+@leaf
 def part_to_ask(memory: Memory, task: Task, bar: float) -> int:
     """The next part to work on, or -1 when the sum has no more to give at a fair price."""
     patience = memory.slots[task.slot].upper - bar + PATIENCE
     if task.phase == CELLS:  # the more rules survive, the more a rare cell's bound may save
-        patience += PATIENCE * task.survivors / 20 if memory.cell_bounds else -np.inf
+        patience += PATIENCE * task.survivors / 20 if memory.ideas.cell_bounds else -np.inf
     elif task.phase == WHOLE:
         patience = np.inf
     return next_part(memory, task.parts, bar, patience)
@@ -135,7 +141,7 @@ def end_sum(memory: Memory, task: Task, bar: float) -> int:
     return BLOCKS if phase == CELLS and len(task.blocks) > 1 else WHOLE
 
 
-@inner
+@leaf
 def note_rule(memory: Memory, task: Task, value: float) -> None:
     """Keep the present rule if it is the best yet."""
     slot, rule = memory.slots[task.slot], task.stage.rule
@@ -146,7 +152,7 @@ def note_rule(memory: Memory, task: Task, value: float) -> None:
             stored[slot.first + rank[cluster]].of = rule[cluster]
 
 
-@inner
+@leaf
 def report(memory: Memory, slot: int, to: int, reward: float, scale: float) -> None:
     """Pass the bounds on what follows a rule back to the rule."""
     source, sink = memory.slots[slot], memory.slots[to]
@@ -154,7 +160,7 @@ def report(memory: Memory, slot: int, to: int, reward: float, scale: float) -> N
     sink.upper = max(sink.lower, min(sink.upper, reward + scale * source.upper))
 
 
-@inner
+@leaf
 def lowered(memory: Memory, slot: int, target: float) -> float:
     """A target that is clear of the present bound, so that rounding cannot stall the search."""
     upper = memory.slots[slot].upper

@@ -2,49 +2,34 @@
 
 import numpy as np
 
-from ..compiled import inner
-from .beliefs import observe
+from ..compiled import inner, leaf
+from ..structs import ONE
+from .beliefs import look_ahead, pooled_value
 from .memory import Memory
-from .structs import ONE, Floats2, Ints
 
 MOST_SUMS = 20_000  # beyond this, search is quicker than trying everything
 
 
-@inner
+@leaf
 def solve_two_steps(memory: Memory, belief: int, action: int, target: float) -> bool:
     """Bring the action's bound down to the target, or to its value. False if that is too dear."""
-    team, reward = memory.team, observe(memory, belief, action, ONE + ONE)
-    states, chances, counts = memory.seen_states, memory.seen_chances, memory.seen_count
-    informed, A = team.informed, team.informed.shape[2]
-    seen, payoff = np.empty(len(counts), np.int64), np.zeros((len(counts), A))
-    possible, pooled = 0, 0.0
-    for o in range(len(counts)):
-        if counts[o]:
-            for k in range(counts[o]):
-                s, p = states[o, k], chances[o, k]
-                for a in range(A):
-                    payoff[o, a] += p * informed[0, s, a]
-            top = -np.inf
-            for a in range(A):
-                top = max(top, payoff[o, a])
-            seen[possible], possible, pooled = o, possible + 1, pooled + top
-            memory.work += counts[o] * A // 2 + 50
+    model, reward = memory.model, look_ahead(memory, belief, action, ONE + ONE)
     slot = memory.slots[belief + 1 + action]
-    slot.upper = min(slot.upper, reward + team.discount * pooled)
+    slot.upper = min(slot.upper, reward + model.discount * pooled_value(memory, ONE))
     if slot.upper > target:
-        best = _best_last_step(memory, seen[:possible], payoff)
+        best = _best_last_step(memory)
         if np.isnan(best):
             return False
-        slot.lower = slot.upper = reward + team.discount * best
+        slot.lower = slot.upper = reward + model.discount * best
     return True
 
 
 @inner
-def _best_last_step(memory: Memory, seen: Ints, payoff: Floats2) -> float:
+def _best_last_step(memory: Memory) -> float:
     """Try every rule, with the last agent replying best. NaN if there are too many."""
-    actions, own = memory.team.actions, memory.team.own_observation
-    width = memory.team.most_observations
-    last, replies = len(actions) - 1, actions[-1]
+    actions, own = memory.model.action_counts, memory.model.own_observation
+    width, seen = memory.model.most_observations, memory.model.seen[: memory.model.n_seen]
+    payoff, last, replies = memory.pooled, len(actions) - 1, actions[-1]
     choices, rules = np.zeros(last * width, np.int64), 1.0  # a digit for each (agent, observation)
     for k in range(len(seen)):
         for agent in range(last):

@@ -8,22 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compiled import inner
-from .steps import (
-    Dynamics,
-    Occupancy,
-    Outcomes,
-    Values,
-    act,
-    inlined,
-    joint_action,
-    joint_child,
-    joint_nodes,
-    leaf,
-    make_room,
-)
+from ...compiled import inlined, inner, leaf
+from ...dynamics import Dynamics
+from .steps import Occupancy, Values, act, joint_action, joint_child, joint_nodes
 
-GAIN = 1e-12  # the least that counts as an improvement, on the scale of `Dynamics.reward`
+GAIN = 1e-12  # the least that counts as an improvement, on the scale of `Dynamics.rewards`
 
 
 class Game(NamedTuple):
@@ -32,7 +21,6 @@ class Game(NamedTuple):
     model: Dynamics
     now: Occupancy
     later: Values
-    out: Outcomes
     children: np.ndarray  # [joint child, agent]
     first: np.ndarray  # [group, joint action]: its first row
     end: np.ndarray  # and one past its last, or 0 if it has none yet
@@ -40,7 +28,7 @@ class Game(NamedTuple):
     payoff: np.ndarray  # [row, joint child]
     seen: np.ndarray  # [row]: the joint observation
     chance: np.ndarray  # [row]
-    row_of: np.ndarray  # [joint observation] while rows are being filled; last, the rows in use
+    used: np.ndarray  # [0]: how many rows are
     score: np.ndarray  # written by `score_node`
     allowance: np.ndarray  # [0]: the work left. Below 0, nothing more is worked out.
 
@@ -50,26 +38,24 @@ def make_game(
     model: Dynamics, now: Occupancy, later: Values, room: np.ndarray, allowance: np.ndarray
 ) -> Game:
     """Set up the game, with its payoffs in the flat array ``room``."""
-    shape, joint = (len(now.nodes), len(model.reward)), later.table.shape[1]
-    rows = min(len(room) // joint, shape[0] * shape[1] * len(model.own))
-    actions = columns = width = 0
+    shape, joint = (len(now.nodes), model.rewards.shape[1]), later.table.shape[1]
+    rows = min(len(room) // joint, shape[0] * shape[1] * len(model.seen))
+    actions = width = 0
     for i in range(len(later.sizes)):
         actions, width = max(actions, model.action_counts[i]), max(width, later.sizes[i])
-        columns = max(columns, model.own[-1, i] + 1)
     return Game(
         model,
         now,
         later,
-        make_room(model),
         joint_nodes(later.sizes),
         np.zeros(shape, np.int64),
         np.zeros(shape, np.int64),
         np.empty(shape),
         room[: rows * joint].reshape(rows, joint),
-        np.empty(rows, np.int64),
+        np.empty(rows, np.uint32),
         np.empty(rows),
-        np.zeros(len(model.own) + 1, np.int64),
-        np.empty((actions, columns, width + 1)),
+        np.zeros(1, np.int64),
+        np.empty((actions, 1 + model.most_observations, width + 1)),
         allowance,
     )
 
@@ -77,49 +63,42 @@ def make_game(
 @leaf
 def tabulate(game: Game, g: int, a: int) -> None:
     """Work out the rows of joint action a in group g, forgetting all others if room is short."""
-    out, row_of, payoff, table = game.out, game.row_of, game.payoff, game.later.table
+    model, used, payoff, table = game.model, game.used, game.payoff, game.later.table
     if game.allowance[0] < 0:
         game.first[g, a], game.reward[g, a] = 0, 0.0
         return
-    if row_of[-1] + len(game.model.own) > len(payoff):
+    if used[0] + len(model.seen) > len(payoff):
         game.allowance[0] -= game.end.size
-        row_of[-1] = 0
+        used[0] = 0
         for group in range(len(game.end)):
             for action in range(game.end.shape[1]):
                 game.end[group, action] = 0
-    game.reward[g, a], size = act(game.model, game.now, g, a, out)
-    moves = len(game.model.move_state) / game.model.reward.size
-    states = game.now.start[g + 1] - game.now.start[g]
-    game.allowance[0] -= size * (payoff.shape[1] / 2 + 8) + 2 * moves * states
-    game.first[g, a] = row_of[-1]
-    for k in range(size):
-        row_of[out.joint[k]] = -1
-    for k in range(size):
-        o, s, mass = out.joint[k], out.state[k], game.model.discount * out.mass[k]
-        row = row_of[o]
-        if row < 0:
-            row = row_of[o] = row_of[-1]
-            row_of[-1] += 1
-            game.seen[row], game.chance[row] = o, 0.0
-            for child in range(payoff.shape[1]):
-                payoff[row, child] = 0.0
-        game.chance[row] += out.mass[k]
+    game.reward[g, a], work = act(model, game.now, g, a)
+    game.first[g, a] = row = used[0]
+    for o in model.seen[: model.n_seen]:
+        game.seen[row], game.chance[row] = o, model.seen_total[o]
         for child in range(payoff.shape[1]):
-            payoff[row, child] += mass * table[s, child]
-    game.end[g, a] = row_of[-1]
+            payoff[row, child] = 0.0
+        for k in range(model.seen_count[o]):
+            s, mass = model.seen_states[o, k], model.discount * model.seen_chances[o, k]
+            for child in range(payoff.shape[1]):
+                payoff[row, child] += mass * table[s, child]
+        row, work = row + 1, work + model.seen_count[o] * payoff.shape[1] // 2
+    game.end[g, a] = used[0] = row
+    game.allowance[0] -= work
 
 
 @leaf
 def layer_value(game: Game, rule: np.ndarray) -> float:
     """What the team earns from this layer on."""
-    value, model, nodes = 0.0, game.model, game.now.nodes
+    value, model, nodes, own = 0.0, game.model, game.now.nodes, game.model.own_observation
     for g in range(len(nodes)):
         a = joint_action(model.action_counts, rule, nodes, g)
         if not game.end[g, a]:
             tabulate(game, g, a)
         value += game.reward[g, a]
         for row in range(game.first[g, a], game.end[g, a]):
-            child = joint_child(model.own, rule, nodes, g, game.seen[row], game.later.sizes)
+            child = joint_child(own, rule, nodes, g, game.seen[row], game.later.sizes)
             value += game.payoff[row, child]
     return value
 
@@ -132,7 +111,7 @@ def score_node(game: Game, rule: np.ndarray, i: int, q: int) -> None:
     to it. The last entry, past the children, is the chance of that edge.
     """
     model, nodes, count, score = game.model, game.now.nodes, game.later.sizes, game.score
-    action_stride = child_stride = 1
+    own, action_stride, child_stride = model.own_observation, 1, 1
     for j in range(i + 1, len(rule)):
         action_stride *= model.action_counts[j]
         child_stride *= count[j]
@@ -151,8 +130,8 @@ def score_node(game: Game, rule: np.ndarray, i: int, q: int) -> None:
             game.allowance[0] -= (game.end[g, a] - game.first[g, a]) * (2 * len(rule) + count[i])
             score[action, 0, 0] += game.reward[g, a]
             for row in range(game.first[g, a], game.end[g, a]):
-                o = model.own[game.seen[row], i]
-                first = joint_child(model.own, rule, nodes, g, game.seen[row], count)
+                o = 1 + own[i, game.seen[row]]
+                first = joint_child(own, rule, nodes, g, game.seen[row], count)
                 first -= rule[i, q, o] * child_stride
                 score[action, o, -1] += game.chance[row]
                 for child in range(count[i]):

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compiled import inner, kernel
+from ...compiled import inner, kernel, leaf
+from ...dynamics import Dynamics
 from .game import (
     GAIN,
     Game,
@@ -17,7 +18,7 @@ from .game import (
     tabulate,
     wake_partners,
 )
-from .steps import Dynamics, Occupancy, Values, joint_action, leaf, take_largest
+from .steps import Occupancy, Values, joint_action, take_largest
 
 JOINT_ACTIONS = 40  # the most that one joint move tries
 SEARCH_ACTIONS, FORCE_ACTION, REMATCH_EDGES, REDIRECT_EDGE = range(4)
@@ -41,7 +42,7 @@ def match_children(
     """
     if not game.end[g, a]:
         tabulate(game, g, a)
-    own, first, total = game.model.own, game.first[g, a], game.reward[g, a]
+    own, first, total = game.model.own_observation, game.first[g, a], game.reward[g, a]
     for k in range(len(weights)):
         possible = first + k < game.end[g, a]
         weights[k] = game.chance[first + k] * (0.01 + np.random.random()) if possible else 0.0
@@ -58,13 +59,13 @@ def match_children(
             if game.payoff[row, child] > top:
                 fits = True
                 for i in range(len(choice)):
-                    chosen = choice[i, own[o, i]]
+                    chosen = choice[i, 1 + own[i, o]]
                     fits &= chosen < 0 or chosen == game.children[child, i]
                 if fits:
                     best, top = child, game.payoff[row, child]
         total += top
         for i in range(len(choice)):
-            choice[i, own[o, i]] = game.children[best, i]
+            choice[i, 1 + own[i, o]] = game.children[best, i]
     return total
 
 
@@ -73,7 +74,7 @@ def joint_move(
     game: Game, rule: np.ndarray, g: int, kind: int, weights: np.ndarray, choice: np.ndarray
 ) -> None:
     """Rewrite all the nodes of group g at once, as if no other group used them."""
-    counts, nodes, n_actions = game.model.action_counts, game.now.nodes, len(game.model.reward)
+    counts, nodes, n_actions = game.model.action_counts, game.now.nodes, game.end.shape[1]
     tries = min(n_actions, JOINT_ACTIONS) if kind == SEARCH_ACTIONS else 1
     edges = 1 if kind == REDIRECT_EDGE else len(weights)
     top = -np.inf
@@ -106,7 +107,7 @@ def draw_group(mass: np.ndarray) -> int:
 def improve(game: Game, rule: np.ndarray, mass: np.ndarray, moves: int) -> np.ndarray:
     """Improve a layer by best responses, and by joint moves that are kept if they pay."""
     nodes, (agents, size, columns) = game.now.nodes, rule.shape
-    weights, choice = np.empty(len(game.model.own)), np.zeros((agents, columns), np.int64)
+    weights, choice = np.empty(len(game.model.seen)), np.zeros((agents, columns), np.int64)
     stale, top = np.zeros((agents, size), np.int64), -np.inf
     for g in range(len(nodes)):
         for i in range(agents):

@@ -7,31 +7,12 @@ agent's observations. Joint nodes are flat C-order indices.
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
-from ...compiled import inner, kernel
-
-# For helpers that allocate nothing: counting references to their arrays would be most of their cost
-_options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-leaf = register_jitable(error_model="numpy", **_options)
-inlined = register_jitable(error_model="numpy", forceinline=True, **_options)
+from ....core.validation import Floats, Ints
+from ...compiled import inlined, inner, kernel, leaf
+from ...dynamics import Dynamics, observe, predict
 
 RARE = 1e-7  # a state is left out of a group below this share of the floor
-
-
-class Dynamics(NamedTuple):
-    """A model as flat sparse rows; row ``a * S + s`` is joint action a in state s."""
-
-    move_start: np.ndarray
-    move_state: np.ndarray
-    move_chance: np.ndarray
-    sense_start: np.ndarray
-    sense_joint: np.ndarray
-    sense_chance: np.ndarray
-    own: np.ndarray  # [joint observation, agent]: that agent's column of a rule
-    reward: np.ndarray  # [a, s], shifted and scaled, so that tolerances fit any model
-    action_counts: np.ndarray
-    discount: float
 
 
 class Occupancy(NamedTuple):
@@ -50,29 +31,6 @@ class Values(NamedTuple):
     sizes: np.ndarray  # the number of nodes of each agent
 
 
-class Outcomes(NamedTuple):
-    """Room for the (joint observation, next state, mass) triples after one action."""
-
-    joint: np.ndarray
-    state: np.ndarray
-    mass: np.ndarray
-    arrived: np.ndarray  # by state; all zero between calls
-    reached: np.ndarray
-
-
-@inner
-def make_room(model: Dynamics) -> Outcomes:
-    states = model.reward.shape[1]
-    size = states * len(model.own)
-    return Outcomes(
-        np.empty(size, np.uint32),
-        np.empty(size, np.uint32),
-        np.empty(size),
-        np.zeros(states),
-        np.empty(states, np.uint32),
-    )
-
-
 @inlined
 def joint_action(counts: np.ndarray, rule: np.ndarray, nodes: np.ndarray, g: int) -> int:
     a = 0
@@ -82,27 +40,11 @@ def joint_action(counts: np.ndarray, rule: np.ndarray, nodes: np.ndarray, g: int
 
 
 @leaf
-def act(model: Dynamics, now: Occupancy, g: int, a: int, out: Outcomes) -> tuple[float, int]:
-    """Fill ``out`` with what follows joint action a in group g; give reward and count."""
-    rows = a * model.reward.shape[1]
-    reward, reached, size = 0.0, 0, 0
-    for e in range(now.start[g], now.start[g + 1]):
-        s, mass = now.state[e], now.mass[e]
-        reward += mass * model.reward[a, s]
-        for k in range(model.move_start[rows + s], model.move_start[rows + s + 1]):
-            after, flow = model.move_state[k], mass * model.move_chance[k]
-            if out.arrived[after] == 0.0 and flow > 0.0:
-                out.reached[reached] = after
-                reached += 1
-            out.arrived[after] += flow
-    for r in range(reached):
-        s = out.reached[r]
-        for k in range(model.sense_start[rows + s], model.sense_start[rows + s + 1]):
-            out.joint[size], out.state[size] = model.sense_joint[k], s
-            out.mass[size] = out.arrived[s] * model.sense_chance[k]
-            size += 1
-        out.arrived[s] = 0.0
-    return reward, size
+def act(model: Dynamics, now: Occupancy, g: int, a: int) -> tuple[float, int]:
+    """Take the model's step forward from group g with joint action a. Give the reward and work."""
+    first, end = now.start[g], now.start[g + 1]
+    reward, work = predict(model, now.state[first:end], now.mass[first:end], a)
+    return reward, work + observe(model, a)
 
 
 @inlined
@@ -111,7 +53,7 @@ def joint_child(
 ) -> int:
     child = 0
     for i in range(len(count)):
-        child = child * count[i] + rule[i, nodes[g, i], own[o, i]]
+        child = child * count[i] + rule[i, nodes[g, i], 1 + own[i, o]]
     return child
 
 
@@ -133,38 +75,39 @@ def joint_nodes(count: np.ndarray) -> np.ndarray:
 @kernel
 def back_up(model: Dynamics, rule: np.ndarray, count: np.ndarray, later: Values) -> np.ndarray:
     """Value every joint node of a layer. Nodes that act alike are done together."""
-    n_actions, states = model.reward.shape
-    nodes = joint_nodes(count)
+    move_rows, move_to, move_chance = model.move_rows, model.move_to, model.move_chance
+    rows, reading, sensor_chance = model.sensor_rows, model.sensor_reading, model.sensor_chance
+    counts, own, rewards = model.action_counts, model.own_observation, model.rewards
+    (states, n_actions), nodes = rewards.shape, joint_nodes(count)
     first = np.full(n_actions, -1)
     following = np.empty(len(nodes), np.int64)
     for joint in range(len(nodes)):
-        a = joint_action(model.action_counts, rule, nodes, joint)
+        a = joint_action(counts, rule, nodes, joint)
         following[joint], first[a] = first[a], joint
     table = np.empty((states, len(nodes)))
     members = np.empty(len(nodes), np.uint32)
-    children = np.empty((len(model.own), len(nodes)), np.uint32)
+    children = np.empty((own.shape[1], len(nodes)), np.uint32)
     total = np.empty(len(nodes))
     for a in range(n_actions):
         size, joint = 0, first[a]
         while joint >= 0:
             members[size] = joint
-            for o in range(len(model.own)):
-                children[o, size] = joint_child(model.own, rule, nodes, joint, o, later.sizes)
+            for o in range(len(children)):
+                children[o, size] = joint_child(own, rule, nodes, joint, o, later.sizes)
             size, joint = size + 1, following[joint]
         if size == 0:
             continue
-        rows = a * states
         landed = np.zeros((states, size))
         for s in range(states):
-            for k in range(model.sense_start[rows + s], model.sense_start[rows + s + 1]):
-                o, chance = model.sense_joint[k], model.discount * model.sense_chance[k]
+            for k in range(rows[a * states + s], rows[a * states + s + 1]):
+                o, chance = reading[k], model.discount * sensor_chance[k]
                 for m in range(size):
                     landed[s, m] += chance * later.table[s, children[o, m]]
         for s in range(states):
             for m in range(size):
-                total[m] = model.reward[a, s]
-            for k in range(model.move_start[rows + s], model.move_start[rows + s + 1]):
-                after, chance = model.move_state[k], model.move_chance[k]
+                total[m] = rewards[s, a]
+            for k in range(move_rows[a * states + s], move_rows[a * states + s + 1]):
+                after, chance = move_to[k], move_chance[k]
                 for m in range(size):
                     total[m] += chance * landed[after, m]
             for m in range(size):
@@ -175,12 +118,13 @@ def back_up(model: Dynamics, rule: np.ndarray, count: np.ndarray, later: Values)
 @kernel
 def edge_flows(model: Dynamics, rule: np.ndarray, now: Occupancy) -> np.ndarray:
     """The mass that leaves by each edge, in the shape of ``rule``."""
-    flow, out = np.zeros(rule.shape), make_room(model)
+    flow, counts, own = np.zeros(rule.shape), model.action_counts, model.own_observation
+    seen, chance = model.seen, model.seen_total
     for g in range(len(now.nodes)):
-        a = joint_action(model.action_counts, rule, now.nodes, g)
-        for k in range(act(model, now, g, a, out)[1]):
+        act(model, now, g, joint_action(counts, rule, now.nodes, g))
+        for k in range(model.n_seen):
             for i in range(len(rule)):
-                flow[i, now.nodes[g, i], model.own[out.joint[k], i]] += out.mass[k]
+                flow[i, now.nodes[g, i], 1 + own[i, seen[k]]] += chance[seen[k]]
     return flow
 
 
@@ -192,19 +136,16 @@ def advance(
 
     Occupancies only steer the search, so groups with less mass than ``floor`` are left out.
     """
-    nodes, out, states = joint_nodes(count), make_room(model), model.reward.shape[1]
-    dense, total = np.empty((len(nodes), states)), np.zeros(len(nodes))
-    for g in range(len(now.nodes)):
-        a = joint_action(model.action_counts, rule, now.nodes, g)
-        for k in range(act(model, now, g, a, out)[1]):
-            joint = joint_child(model.own, rule, now.nodes, g, out.joint[k], count)
-            if total[joint] == 0.0:
-                for s in range(states):
-                    dense[joint, s] = 0.0
-            total[joint] += out.mass[k]
-            dense[joint, out.state[k]] += out.mass[k]
-    groups = entries = 0
-    kept = 0.0
+    size = len(joint_nodes(count))
+    dense, total = np.empty((size, len(model.rewards))), np.zeros(size)
+    _spread(model, rule, now, count, dense, total)
+    return compressed(dense, total, count, floor)
+
+
+@kernel
+def compressed(dense: Floats, total: Floats, count: Ints, floor: float) -> Occupancy:
+    """The rows of ``dense[joint node, state]`` whose total passes the floor, scaled to sum to 1."""
+    nodes, states, groups, entries, kept = joint_nodes(count), dense.shape[1], 0, 0, 0.0
     for joint in range(len(nodes)):
         if total[joint] > floor:
             groups, kept = groups + 1, kept + total[joint]
@@ -228,6 +169,23 @@ def advance(
             g += 1
             after.start[g] = e
     return after
+
+
+@leaf
+def _spread(
+    model: Dynamics, rule: Ints, now: Occupancy, count: Ints, dense: Floats, total: Floats
+) -> None:
+    """Add up the mass that reaches each joint child, by state and in all."""
+    for g in range(len(now.nodes)):
+        act(model, now, g, joint_action(model.action_counts, rule, now.nodes, g))
+        for o in model.seen[: model.n_seen]:
+            joint = joint_child(model.own_observation, rule, now.nodes, g, o, count)
+            if total[joint] == 0.0:
+                for s in range(dense.shape[1]):
+                    dense[joint, s] = 0.0
+            total[joint] += model.seen_total[o]
+            for k in range(model.seen_count[o]):
+                dense[joint, model.seen_states[o, k]] += model.seen_chances[o, k]
 
 
 @leaf

@@ -11,24 +11,24 @@ from ...core import limits
 from ...core.validation import Floats, Ints
 from .graphs import Graph
 from .layer.steps import Values, edge_flows
-from .loops import Loop, Looper
+from .periodic import Periodic, PeriodicImprover
 
 
-def looped(looper: Looper, graph: Graph) -> Loop:
+def made_periodic(periodic: PeriodicImprover, graph: Graph) -> Periodic:
     """Cut a graph short and lead it back to an earlier layer, where the state was much the same.
 
     The agents keep a common clock, so little is lost, but they need many nodes.
     """
-    model, rng, stages = looper.model, looper.rng, looper.passes.forward(graph.rules)
+    model, rng, stages = periodic.model, periodic.rng, periodic.passes.forward(graph.rules)
     counts = [np.full(model.n_agents, rule.shape[1]) for rule, _ in stages]
-    fan = (model.transitions.nnz + len(looper.dynamics.sense_joint)) / model.transitions.shape[0]
+    fan = (model.transitions.nnz + len(model.dynamics[1].data)) / model.transitions.shape[0]
     links = fan * np.cumsum([len(now.state) for _, now in stages])
     choices = max(map(math.prod, zip(model.action_counts, model.observation_counts)))
     eta = choices * np.cumsum([count[0] for count in counts]) ** 2
-    fitting = np.count_nonzero((links <= limits.FOLDED_LINKS) & (eta <= limits.FOLDED_NUMBERS))
+    fitting = np.count_nonzero((links <= limits.PERIODIC_LINKS) & (eta <= limits.PERIODIC_NUMBERS))
     longest = max(1, min(int(fitting), len(stages) * 7 // 8))  # the last steps are not typical
 
-    # Guess the loss at each possible seam, which is paid every time round the loop.
+    # Guess the loss at each possible seam, which is paid in each period.
     states = [np.bincount(now.state, now.mass, model.n_states) for _, now in stages[: longest + 1]]
     backs, ends = np.triu_indices(len(states), 1)
     change = (pdist(states, "cityblock") + 0.1) * rng.uniform(0.5, 1, len(ends))
@@ -37,29 +37,34 @@ def looped(looper: Looper, graph: Graph) -> Loop:
 
     later = Values(np.zeros((model.n_states, 1)), np.ones(model.n_agents, np.int64))
     for t in reversed(range(back, len(stages))):
-        later = looper.backed_up(stages[t].rule, counts[t], later)
+        later = periodic.backed_up(stages[t].rule, counts[t], later)
     rules = [rule for rule, _ in stages[:end]]
     rules[-1][:, :, 1:] %= counts[back][0]
-    rules[-1] = looper.revised_layer(*stages[end - 1], later, share=1)
-    return Loop(rules, counts[:end], back)
+    rules[-1] = periodic.revised_layer(*stages[end - 1], later, share=1)
+    return Periodic(rules, counts[:end], back)
 
 
-def folded(looper: Looper, graph: Graph, sizes: Iterable[float]) -> Iterator[Loop]:
+def clustered(
+    periodic: PeriodicImprover, graph: Graph, sizes: Iterable[float]
+) -> Iterator[Periodic]:
     """Merge nodes that behave alike, from any layers. Sizes go from 0 (small) to 1 (largest)."""
-    passes, width = looper.passes, min(looper.passes.max_width, limits.FOLDED_NODES)
+    passes, width = periodic.passes, min(periodic.passes.max_width, limits.CLUSTERED_NODES)
     stages = passes.forward(graph.rules, clones=width, width=min(width, 24))
-    flows, folders, check = [], [], passes.deadline.check
+    flows, trees, check = [], [], passes.deadline.check
     for stage in stages:
         check()
         flows.append(edge_flows(passes.dynamics, *stage))
-    for i in looper.agents:
+    for i in periodic.agents:
         rules = [stage.rule[i] for stage in stages]
-        folders.append(Folder(rules, [flow[i] for flow in flows], passes.model.discount, check))
+        trees.append(
+            NodeClustering(rules, [flow[i] for flow in flows], passes.model.discount, check)
+        )
     for size in sizes:
-        yield Loop.of([folder.fold(math.ceil(width ** (0.4 + 0.6 * size))) for folder in folders])
+        nodes = math.ceil(width ** (0.4 + 0.6 * size))
+        yield Periodic.of([tree.controller(nodes) for tree in trees])
 
 
-class Folder:
+class NodeClustering:
     """One agent's nodes from all layers, clustered by what it would cost to confuse them.
 
     ``rules[t][node]`` is an action and children, and ``flows[t]`` the mass on each of those edges.
@@ -92,7 +97,7 @@ class Folder:
         cost = (differ + differ.T)[:-1, :-1] * np.minimum.outer(self.mass, self.mass)
         self.tree = linkage(squareform(cost, checks=False), "complete")
 
-    def fold(self, nodes: int) -> Ints:
+    def controller(self, nodes: int) -> Ints:
         """The rule of a controller with at most this many nodes, each doing as its members vote."""
         cluster = fcluster(self.tree, nodes, "maxclust")
         cluster = (cluster - cluster[0]) % cluster.max()  # the root's is node 0

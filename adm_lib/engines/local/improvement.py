@@ -1,4 +1,4 @@
-"""Which passes to run: a restart from nothing, and the climb from a graph in hand."""
+"""Which passes to run: a restart from nothing, and the improvement of a graph in hand."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +12,7 @@ from .graphs import Graph, Parent, Passes, VisitedLayer, at_belief
 SHORT = 40  # steps in the mission that seeds a long one
 
 
-class Climber(Passes):
+class GraphImprover(Passes):
     """Improves graphs by giving them companions: other policies, and sampled beliefs."""
 
     def __init__(self, model: POMG, horizon: int, rng: np.random.Generator, deadline: Deadline):
@@ -21,27 +21,27 @@ class Climber(Passes):
         self.runs: list[list[VisitedLayer]] = []
         self.blank = np.zeros((self.agents, 1, self.columns), np.int64)
 
-    def fresh(self) -> Graph:
+    def initial(self) -> Graph:
         """Build a graph from nothing but sampled beliefs, much as MBDP does.
 
         For a long mission, solve a short one first and repeat its middle.
         """
         if self.horizon > 4 * SHORT:
-            short = Climber(self.model, SHORT, self.rng, self.deadline)
-            *_, graph = short.climb(short.fresh(), patience=4, limit=16)
+            short = GraphImprover(self.model, SHORT, self.rng, self.deadline)
+            *_, graph = short.improve(short.initial(), patience=4, limit=16)
             stages = short.forward(graph.rules)
             parents = [self.stretched(stages) for _ in range(2)]
         else:
-            parents = [self.scout() for _ in range(4)]
+            parents = [self.sampled_beliefs() for _ in range(4)]
         return self.backward(parents, self.max_width, price=1e-9)
 
-    def climb(
-        self, graph: Graph, patience: int, limit: int, mate: Graph | None = None
+    def improve(
+        self, graph: Graph, patience: int, limit: int, other_parent: Graph | None = None
     ) -> Iterator[Graph]:
         """Yield the best graph after each pass, until ``patience`` in a row gain very little."""
         idle = 0
         for _ in range(limit):
-            trial, mate = self.step(graph, mate), None
+            trial, other_parent = self.step(graph, other_parent), None
             idle = 0 if trial.value > graph.value + 1e-4 else idle + 1
             self.work *= 1.5 if idle else 1.15  # narrow graphs first, as their passes are quick
             graph = trial if trial.value >= graph.value - 1e-12 else graph
@@ -49,21 +49,21 @@ class Climber(Passes):
             if idle >= patience:
                 return
 
-    def step(self, graph: Graph, mate: Graph | None) -> Graph:
+    def step(self, graph: Graph, other_parent: Graph | None) -> Graph:
         """One forward and one backward pass, over the graph and its companions."""
         price = 10 ** -(3 + self.rng.exponential(2))  # of keeping a node
         width = self.max_width - self.max_width // 5  # the rest is for the companions
         clones, luck = int(self.rng.integers(5)), self.rng.random()
         stages = self.forward(graph.rules, clones, width, floor=price / 100)
         others: list[Parent]
-        if mate is not None:
-            others = [self.forward(mate.rules)]
+        if other_parent is not None:
+            others = [self.forward(other_parent.rules)]
         elif luck < 0.4:
             others = [self.shifted(stages)]
         elif luck < 0.7:
             others = [self.forward(self.mutated(graph.rules))]
         else:
-            others = [self.scout(), self.scout()]
+            others = [self.sampled_beliefs(), self.sampled_beliefs()]
         return self.backward([stages, *others], width, price)
 
     def shifted(self, stages: Sequence[VisitedLayer]) -> Parent:
@@ -87,7 +87,7 @@ class Climber(Passes):
             rules[t][:, node, 0] = self.rng.integers(self.model.action_counts)
         return rules
 
-    def scout(self) -> list[VisitedLayer]:
+    def sampled_beliefs(self) -> list[VisitedLayer]:
         """One belief for each step, pieced together from the openings of sampled runs."""
         self.deadline.check()
         guide = self.guide if self.rng.random() < 0.8 else None

@@ -4,6 +4,8 @@ from typing import Annotated, Any, TypeAlias, cast, get_args, get_origin
 
 import numba
 import numpy as np
+from numba.core.imputils import impl_ret_borrowed
+from numba.core.runtime.context import NRTContext
 from numba.experimental import structref
 from numpy.typing import NDArray
 
@@ -15,6 +17,9 @@ Ints3: TypeAlias = Annotated[NDArray[np.int64], numba.int64[:, :, ::1]]
 Floats: TypeAlias = Annotated[NDArray[np.float64], numba.float64[::1]]
 Floats2: TypeAlias = Annotated[NDArray[np.float64], numba.float64[:, ::1]]
 Floats3: TypeAlias = Annotated[NDArray[np.float64], numba.float64[:, :, ::1]]
+# Unsigned, so that indexing by them needs no test for a negative number.
+Indices: TypeAlias = Annotated[NDArray[Any], numba.uint32[::1]]
+Indices2: TypeAlias = Annotated[NDArray[Any], numba.uint32[:, ::1]]
 
 # numba compiles a function afresh for each plain integer constant that is passed to it.
 ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
@@ -35,6 +40,9 @@ class Struct(structref.StructRefProxy):
         record = cls.numba_type = cls.kind(fields)
         record.name = cls.__name__  # the default spells out every field, in every symbol
         numba.extending.overload(cls)(lambda: lambda: structref.new(record))  # type: ignore[call-arg]
+        # numba's own access to fields needs reference counting, which a `leaf` goes without.
+        numba.extending.lower_getattr_generic(record)(_get_field)
+        numba.extending.lower_setattr_generic(record)(_set_field)
 
     def __new__(cls) -> Any:
         raise TypeError(f"only compiled code can make a {cls.__name__}")
@@ -46,3 +54,25 @@ def _numba_type(hint: Any) -> Any:
     if get_origin(hint) is list:
         return numba.types.List(_numba_type(get_args(hint)[0]))
     return hint.numba_type if issubclass(hint, Struct) else numba.typeof(hint())
+
+
+def _fields(context: Any, builder: Any, record: Any, value: Any) -> Any:
+    payload, meminfo = record.get_data_type(), context.make_helper(builder, record, value).meminfo
+    data = NRTContext(context, enabled=True).meminfo_data(builder, meminfo)
+    pointer = builder.bitcast(data, context.get_value_type(payload).as_pointer())
+    return context.make_helper(builder, payload, ref=pointer)
+
+
+def _get_field(context: Any, builder: Any, record: Any, value: Any, name: str) -> Any:
+    field = getattr(_fields(context, builder, record, value), name)
+    return impl_ret_borrowed(context, builder, record.field_dict[name], field)
+
+
+def _set_field(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
+    (record, given), kind = signature.args, signature.args[0].field_dict[name]
+    fields = _fields(context, builder, record, values[0])
+    new = context.cast(builder, values[1], given, kind)
+    if context.data_model_manager[kind].contains_nrt_meminfo():
+        context.nrt.incref(builder, kind, new)
+        context.nrt.decref(builder, kind, getattr(fields, name))
+    setattr(fields, name, new)
