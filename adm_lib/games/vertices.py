@@ -102,17 +102,17 @@ def _edges(tight: Flags, inside: Flags, outside: Flags, dimension: int) -> tuple
 def _simple_edges(tight: Flags, points: Ints, inside: Flags) -> Ints:
     """Name each edge of these points by its constraints. Sorting then brings its ends together."""
     point, constraint = tight[points].nonzero()
-    rng = np.random.default_rng(0)
+    rng, bits = np.random.default_rng(0), np.packbits(tight, axis=1)
     while True:  # a name is a hash, so check the pairs; if two edges share one, rename them all
         codes = rng.integers(2**64, size=tight.shape[1:], dtype=np.uint64)
         names = (tight[points] @ codes)[point] - codes[constraint]
         order = names.argsort()
         repeats = np.flatnonzero(np.diff(names[order]) == 0)
         ends = points[point[order[[repeats, repeats + 1]]]]
-        ends = ends[:, inside[ends[0]] != inside[ends[1]]]
-        differences = np.count_nonzero(tight[ends[0]] != tight[ends[1]])
-        if differences == 2 * ends.shape[1] and (np.diff(repeats) > 1).all():
+        differences = np.bitwise_count(bits[ends[0]] ^ bits[ends[1]]) @ np.ones(bits.shape[1])
+        if (differences <= 2).all():  # each end has one constraint that the edge lacks
             break
+    ends = ends[:, inside[ends[0]] != inside[ends[1]]]
     return np.where(inside[ends[0]], ends, ends[::-1])
 
 
