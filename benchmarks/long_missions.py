@@ -1,4 +1,4 @@
-"""Measure `solve` on long missions, with a horizon and without. Prints Markdown tables; times are CPU seconds.
+"""Measure `solve` on long missions. Prints Markdown tables; times are CPU seconds.
 
     python benchmarks/long_missions.py targets [MODEL ...]   time to reach each target value
     python benchmarks/long_missions.py full                  value and bound at the time limit
