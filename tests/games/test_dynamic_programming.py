@@ -118,8 +118,10 @@ def test_the_scale_of_rewards_changes_nothing(scale, shift):
         assert adm.dynamic_programming(scaled, 4, ties).plans == expected
 
 
-def test_a_failed_linear_program_is_not_an_answer(monkeypatch):
-    failed = highspy.HighsModelStatus.kSolveError
+def test_a_failed_linear_program_removes_no_plan_that_is_needed(monkeypatch):
+    def survivors():
+        return adm.dynamic_programming(HIKER, 2, "drop").plans
+
+    needed, failed = survivors(), highspy.HighsModelStatus.kSolveError
     monkeypatch.setattr(highspy.Highs, "getModelStatus", lambda self: failed)
-    with pytest.raises(RuntimeError, match="linear program failed"):
-        adm.dynamic_programming(HIKER, 2)
+    assert all(map(set.issuperset, map(set, survivors()), needed))
