@@ -8,12 +8,14 @@ from contextlib import suppress
 from ..core.model import POMG
 from ..core.progress import progress
 from ..core.results import Solution
+from ..core.rounding import Rounding
 from ..core.stopping import Deadline
 from ..core.validation import check_time_limit
 from ..engines.search import SLICE, Search, load_kernels
 from .local_search import Found, constant_policy, load_local_kernels, local_steps
 from .verdict import bounded, judged
 
+METHOD = "exact search"
 HEAD_START = 0.5  # seconds in which most proofs end, before the local search joins in
 LOCAL_SHARE = 0.2  # the time that it gets, for each second of exact search
 LOCAL_RESTARTS = 3
@@ -44,14 +46,21 @@ def exact_search(model: POMG, horizon: int, time_limit: float = 60) -> Solution:
     check_time_limit(time_limit)
     search, deadline = Search(model, horizon), Deadline(time.time() + float(time_limit))
     model, horizon = search.model, search.horizon
+    rounding, tried = Rounding.of(model, horizon), None
     with progress(label="Exact search", bar_format="{desc}: {elapsed}{postfix}") as bar:
         for best in deadline.limit(_race(search, deadline), compiled=True):
             bar.set_postfix_str(f"optimum {best.value:.6g} to {search.upper_bound:.6g}", False)
             bar.update()
+            # Among many ties, the bound may meet the local search's plans before it finds its own.
+            gap = search.upper_bound - best.value
+            if not search.proved and gap != tried and gap <= rounding.negligible(best.value):
+                found, tried = judged(model, best[0], horizon, search.upper_bound, METHOD), gap
+                if found.optimal:
+                    return found
     bound, plans = search.upper_bound, search.plans()
     if plans or (model._mixed_signs and search.proved):
-        return judged(model, plans or best.policies, horizon, bound, "exact search")
-    solution = Solution(*best, max(bound, best.value), False, "exact search", horizon, model)
+        return judged(model, plans or best.policies, horizon, bound, METHOD)
+    solution = Solution(*best, max(bound, best.value), False, METHOD, horizon, model)
     return bounded(solution, bound, abs(best.value)) if search.proved else solution
 
 

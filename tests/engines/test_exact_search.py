@@ -178,7 +178,8 @@ def test_a_files_discount_is_honoured(name, value):
 
 
 @pytest.mark.parametrize(
-    ("horizon", "value"), [(1, 0), (2, 7.36), (3, 7.36), (6, 18.150496), (10, 25.230140)]
+    ("horizon", "value"),
+    [(1, 0), (2, 7.36), (3, 7.36), (6, 18.150496), (10, 25.230140), (13, 27.796414)],
 )
 def test_lost_hiker(horizon, value):
     solution = exact_search(lost_hiker(), horizon)
