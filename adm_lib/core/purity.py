@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from . import limits
 from .policies import History
 from .snapshots import Snapshot
 from .validation import Floats, Ints
 
 NOISE = 1e-6  # in a probability; admits the rounding of single precision
 FEWEST_CALLS, CALLS_IF_RANDOM = 32, 1000  # to spend on playing runs again
-MAX_COPIED = 3_000_000  # objects, over all the copies of a function
 ADVICE = (
     "A policy given as a function must depend on its history alone, as it is asked about "
     "histories in any order. Work out any memory afresh from the whole history on each call, or "
@@ -121,7 +121,7 @@ def _all_runs(
     offsets = parent[children].searchsorted(np.arange(len(parent) + 1))
     stack: list[tuple[int, History, Any]] = [(0, (), first)]
     copied = 0
-    while stack and copied < MAX_COPIED:
+    while stack and copied < limits.COPIED_OBJECTS:
         node, history, state = stack.pop()
         if isinstance(state, Snapshot):
             copied, state = copied + len(state.copied), state.copy()

@@ -16,7 +16,8 @@ from typing import Any
 
 import numpy as np
 
-MAX_ITEMS, MAX_BYTES, MAX_OBJECTS = 64, 2**16, 500  # in a container, in an array, and in all
+from . import limits
+
 _ATOMS = (int, float, bool, str, bytes, type(None))
 _CONTAINERS = (list, tuple, dict, set, deque, defaultdict, Counter, OrderedDict)
 _WRAPPERS = (partial, MethodType, SimpleNamespace, CellType)
@@ -41,7 +42,8 @@ class Snapshot(pickle.Pickler):
     def persistent_id(self, part: Any) -> int | None:
         if type(part) in _ATOMS or id(part) in self.copied:
             return None
-        if id(part) not in self.shared and len(self.copied) < MAX_OBJECTS and _is_plain(part):
+        room = len(self.copied) < limits.SNAPSHOT_OBJECTS
+        if room and id(part) not in self.shared and _is_plain(part):
             self.copied[id(part)] = part
             return None
         self.shared[id(part)] = part
@@ -77,9 +79,9 @@ class _Loader(pickle.Unpickler):
 def _is_plain(part: Any) -> bool:
     kind: Any = type(part)
     if kind in _CONTAINERS:
-        return len(part) <= MAX_ITEMS
+        return len(part) <= limits.SNAPSHOT_ITEMS
     if kind is np.ndarray:
-        return bool(part.nbytes <= MAX_BYTES)
+        return bool(part.nbytes <= limits.SNAPSHOT_BYTES)
     if kind is FunctionType:
         return part.__globals__ is not globals()
     if kind in _WRAPPERS:
