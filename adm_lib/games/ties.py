@@ -43,17 +43,18 @@ def first_twins(table: Table) -> Ints:
     U, probe = table.U, np.random.default_rng(0).dirichlet(np.ones(len(table.U.T)))
     summary = U @ probe  # twins have close summaries, so only neighbours need comparing
     order = summary.argsort()
-    error = table.rounding.error(np.abs(summary if table.sizes is U else table.sizes @ probe))[
-        order
-    ]
+    size = summary if table.sizes is U else table.sizes @ probe
+    error = table.rounding.error(np.abs(size[order]))
     twin, ends = np.arange(len(U)), np.flatnonzero(np.diff(summary[order]) > error[1:] + error[:-1])
     for start, stop in pairwise([0, *(ends + 1).tolist(), len(U)]):
         group = np.sort(order[start:stop]) if stop - start > 1 else order[:0]
         while len(group) > 1:
             first, group = group[0], group[1:]
-            excess = np.abs(U[group] - U[first]) - np.maximum(table.ties(first), 0)
-            if not (same := excess.max(axis=1) <= 0).all():  # the others' errors count too
-                same |= (excess <= table.ties(group)).all(axis=1)
+            excess = np.abs(U[group] - U[first]) - table.ties(first)
+            same = excess.max(axis=1) <= 0
+            # Where gains and losses cancel, even equal numbers may hide a difference.
+            if table.sizes is not U or not same.all():
+                same = (excess <= table.ties(group)).all(axis=1)
             twin[group[same]], group = first, group[~same]
     return twin
 

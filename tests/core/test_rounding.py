@@ -155,3 +155,15 @@ def test_actions_are_interchangeable_only_if_they_do_the_same(collide, monkeypat
         for s, a, b in np.ndindex(model.n_states, 3, 3):
             same = np.array_equal(outcome[s, a], outcome[s, b])
             assert (kinds[s, a] == kinds[s, b]) == same or (collide and same)
+
+
+def test_a_gain_that_rounding_hides_does_not_make_twins():
+    """Borrowing 1e20, earning 1 and repaying computes to 0, just as doing nothing does."""
+    T, R = np.zeros((4, 2, 1, 4)), np.zeros((2, 4, 2, 1))
+    T[0, 0, 0, 3] = T[0, 1, 0, 1] = T[1, :, 0, 2] = T[2:, :, 0, 3] = 1
+    R[0, 0, 1], R[0, 1], R[0, 2] = 1e20, 1, -1e20
+    model = adm.POMG(T, np.ones((2, 1, 4, 1, 1)), R, 1, [1, 0, 0, 0])
+    found = adm.pure_equilibria(adm.dynamic_programming(model, 3, "drop"))
+    assert found and all(each.approximate for each in found)
+    with pytest.raises(ValueError, match="rounding"):
+        adm.extreme_equilibria(adm.plan_game(model, 3))
