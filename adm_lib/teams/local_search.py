@@ -14,7 +14,7 @@ import numpy as np
 from ..core.bellman import chain_total, solve_chain
 from ..core.evaluation import utilities
 from ..core.model import POMG, DecPOMDP
-from ..core.policies import Controller, Plan
+from ..core.policies import Controller, blind_plan
 from ..core.rounding import discounted_steps
 from ..core.stopping import Deadline, OutOfTime
 from ..engines.compiled import quick_compiling, uncollected
@@ -57,17 +57,10 @@ def constant_policy(model: POMG, horizon: float) -> Found:
         controllers = [Controller.deterministic([action], [[0] * O], A) for (action, O), A in sizes]
         value = model.start @ solve_chain(model.discount, [T], R[:, None])[:, 0]
         return Found(tuple(controllers), float(value))
-    plans = {kind: _repeated(*kind, int(horizon)) for kind in set(own)}
+    with uncollected():
+        plans = {(action, O): blind_plan([action] * int(horizon), O) for action, O in set(own)}
     total = chain_total(model.discount, T, R, model.start, int(horizon))
     return Found(tuple(plans[kind] for kind in own), total)
-
-
-@uncollected()
-def _repeated(action: int, observations: int, horizon: int) -> Plan:
-    plan = Plan(action)
-    for _ in range(horizon - 1):
-        plan = Plan._unchecked(action, (plan,) * observations)
-    return plan
 
 
 class Run:

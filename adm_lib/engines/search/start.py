@@ -7,7 +7,7 @@ import numpy as np
 from ...core.effects import effects
 from ...core.model import POMG
 from ...core.rounding import SAME_BITS, Rounding
-from ...core.scales import softened_then_true
+from ...core.scales import ordinary
 from ..compiled import kernel
 from ..dynamics import dynamics_of
 from ..structs import ONE, Floats, Floats3, Indices
@@ -31,9 +31,8 @@ class Units(NamedTuple):
 
     @classmethod
     def of(cls, model: POMG, rounding: Rounding) -> "Units":
-        R = model.rewards[0]
-        ordinary = R[softened_then_true(R)[0] == R]
-        size = float(np.abs(ordinary - ordinary.mean()).mean()) if np.ptp(ordinary) else 1.0
+        R, usual = model.rewards[0], ordinary(model.rewards[0])
+        size = float(np.abs(usual - usual.mean()).mean()) if np.ptp(usual) else 1.0
         # Taking the offset off first keeps the digits that tell policies apart.
         rewards = rounding._replace(offset=0).raised(R - rounding.offset) / size
         # Only where gains and losses cancel is a value's rounding error out of proportion to it.
